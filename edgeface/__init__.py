@@ -1,0 +1,1 @@
+"""A face recogniser for small devices that stays right in bad light."""

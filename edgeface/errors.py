@@ -1,0 +1,9 @@
+"""The errors that a user can mend. Each message is one line with the cause and the remedy."""
+
+
+class EdgefaceError(Exception):
+    """An input cannot be used, or a check failed. Commands exit with status 1."""
+
+
+class WrongCallError(EdgefaceError, ValueError):
+    """The arguments make no sense together. Commands exit with status 2."""

@@ -1,0 +1,1 @@
+"""What a device says, and how it travels. Loads no vision library."""

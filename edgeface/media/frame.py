@@ -1,0 +1,78 @@
+"""A picture whose colours are converted only where someone looks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeface.errors import WrongCallError
+
+# 8 bits a channel: rows x columns for grey, and x 3 for BGR. OpenCV's stubs allow no closer type.
+Image = NDArray[Any]
+
+
+class Window(NamedTuple):
+    """A rectangle of whole pixels. Right and bottom are exclusive."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+class Picture(Protocol):
+    """An upright picture."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def height(self) -> int: ...
+
+    @property
+    def luma(self) -> Image:
+        """Brightness, at the least cost. Its range is the source's own, so only compare it."""
+
+    def bgr(self, window: Window | None = None) -> Image:
+        """The colours of a non-empty window inside the picture, or of all of it. Read-only."""
+
+
+class BgrPicture:
+    """A picture held as an OpenCV array, which is neither copied nor changed."""
+
+    def __init__(self, pixels: Image) -> None:
+        if not isinstance(pixels, np.ndarray):
+            raise WrongCallError(f"a frame must be a NumPy array, not {type(pixels).__name__}")
+        grey_or_bgr = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] == 3)
+        if pixels.dtype != np.uint8 or not grey_or_bgr or pixels.size == 0:
+            raise WrongCallError(
+                "a frame must be uint8 of shape (height, width, 3) in BGR order, or "
+                f"(height, width) in grey, not {pixels.dtype} of shape {pixels.shape}"
+            )
+        self._pixels = pixels
+        self.height: int = pixels.shape[0]
+        self.width: int = pixels.shape[1]
+
+    @cached_property
+    def luma(self) -> Image:
+        pixels = self._pixels
+        return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+
+    def bgr(self, window: Window | None = None) -> Image:
+        part = self._pixels if window is None else self._pixels[window.slices]
+        return part if part.ndim == 3 else cv2.cvtColor(part, cv2.COLOR_GRAY2BGR)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A picture and its time: Unix time of capture when live, else the position in the clip."""
+
+    picture: Picture
+    time_s: float

@@ -1,0 +1,65 @@
+"""A model file, loaded and ready to match faces."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.metadata import DIGEST_KEY, damaged, read_metadata
+from edgeface.model.runtime import open_session
+from edgeface.model.thresholds import Match
+from edgeface.vision.prepare import Prepared
+from edgeface.vision.sighting import Floats
+
+
+def read_model_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise EdgefaceError(
+            f"cannot read the model {path} ({error.strerror}): check the path, "
+            "or make one with `edgeface train`"
+        ) from error
+
+
+class Model:
+    """An encoder and a gallery. It never changes, so threads and pipelines may share it."""
+
+    def __init__(self, content: bytes, *, provider: str = "cpu", source: str = "the model") -> None:
+        try:
+            self._session = open_session(content, provider)
+        except WrongCallError:
+            raise
+        except ValueError as error:
+            raise damaged(source) from error
+        entries = self._session.get_modelmeta().custom_metadata_map
+        self.metadata = read_metadata(entries, content, source)
+        self.id: str = entries[DIGEST_KEY][:12]
+        self.people = self.metadata.people
+        self.recipe = self.metadata.encoder.recipe
+        self.thresholds = self.metadata.encoder.thresholds
+
+    @classmethod
+    def open(cls, path: str | PathLike[str], *, provider: str = "cpu") -> Self:
+        return cls(read_model_file(Path(path)), provider=provider, source=str(path))
+
+    @property
+    def names(self) -> list[str]:
+        return [person.name for person in self.people]
+
+    def run(self, faces: Floats) -> tuple[Floats, Floats]:
+        """The embeddings and the scores of a batch of prepared pixels."""
+        embeddings, scores = self._session.run(["embedding", "scores"], {"face": faces})
+        return embeddings, scores
+
+    def match(self, faces: Sequence[Prepared]) -> list[Match]:
+        if not faces:
+            return []
+        embeddings, scores = self.run(np.stack([face.pixels for face in faces]))
+        return [
+            self.thresholds.judge(embedding, row, face.quality)
+            for embedding, row, face in zip(embeddings, scores, faces, strict=True)
+        ]

@@ -1,0 +1,37 @@
+"""onnxruntime, set up to stay silent, idle and on this device."""
+
+import os
+
+from edgeface.errors import WrongCallError
+
+# Read once, on import. Without it onnxruntime uploads usage data and writes a device id.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+from onnxruntime import InferenceSession
+
+__all__ = ["InferenceSession", "open_session"]
+
+_FATAL_ONLY = 4
+
+
+def open_session(graph: bytes, provider: str = "cpu") -> InferenceSession:
+    """Raises WrongCallError for an absent provider, and ValueError for a graph that is broken."""
+    providers = {
+        name.removesuffix("ExecutionProvider").lower(): name
+        for name in onnxruntime.get_available_providers()
+        if name != "AzureExecutionProvider"  # It runs graphs on a remote service.
+    }
+    chosen = providers.get(provider.lower().removesuffix("executionprovider"))
+    if chosen is None:
+        raise WrongCallError(
+            f"this onnxruntime has no provider {provider!r}: choose from {', '.join(providers)}"
+        )
+    options = onnxruntime.SessionOptions()
+    # Each camera has a thread of its own, and a pool would spin between frames.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        return InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
+    except Exception as error:  # onnxruntime's errors have no base class of their own.
+        raise ValueError(str(error).splitlines()[0]) from error

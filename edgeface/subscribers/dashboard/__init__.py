@@ -1,0 +1,1 @@
+"""A web page of who is present, fed by a subscriber."""

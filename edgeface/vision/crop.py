@@ -1,0 +1,79 @@
+"""Cutting an upright face of a fixed size out of a picture."""
+
+import math
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from edgeface.media.frame import Image, Picture, Window
+from edgeface.vision.sighting import Floats
+
+Point = tuple[float, float]
+Affine = NDArray[np.float64]
+
+
+class Geometry(BaseModel, frozen=True):
+    """The size of a crop, and where a face's five points should lie in it."""
+
+    width: int = Field(default=100, gt=0, le=1024)
+    height: int = Field(default=120, gt=0, le=1024)
+    anchors: tuple[Point, Point, Point, Point, Point]
+    # "similarity" keeps the face's proportions. "affine" pins both eyes and the mouth's middle.
+    fit: Literal["similarity", "affine"]
+
+
+def alignment(points: Floats, geometry: Geometry) -> Affine:
+    """The 2x3 map from picture pixels to crop pixels."""
+    anchors = np.array(geometry.anchors, np.float32)
+    if geometry.fit == "affine":
+        return np.asarray(cv2.getAffineTransform(_triangle(points), _triangle(anchors)))
+    # With points as complex numbers, the least-squares rotation and scale is one division.
+    source, target = points @ np.array([1, 1j]), anchors @ np.array([1, 1j])
+    centred = source - source.mean()
+    turn = np.vdot(centred, target) / np.vdot(centred, centred)
+    shift = target.mean() - turn * source.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def _triangle(points: Floats) -> Floats:
+    return np.array([points[0], points[1], (points[3] + points[4]) / 2], np.float32)
+
+
+def warp(picture: Picture, to_crop: Affine, width: int, height: int, *, grey: bool) -> Image:
+    """Resample a part of the picture, converting only that part. Outside the picture is black."""
+    to_picture = cv2.invertAffineTransform(to_crop)
+    (a, b, x), (c, d, y) = to_picture.tolist()
+    window = Window(
+        max(int(x + min(a * width, 0) + min(b * height, 0)) - 1, 0),
+        max(int(y + min(c * width, 0) + min(d * height, 0)) - 1, 0),
+        min(int(x + max(a * width, 0) + max(b * height, 0)) + 2, picture.width),
+        min(int(y + max(c * width, 0) + max(d * height, 0)) + 2, picture.height),
+    )
+    if window.right <= window.left or window.bottom <= window.top:
+        return np.zeros((height, width) if grey else (height, width, 3), np.uint8)
+    part = picture.bgr(window)
+    if grey:
+        part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
+    to_part = np.array([[a, b, x - window.left], [c, d, y - window.top]])
+    # Averaging blocks of pixels is the low-pass that keeps a large face from aliasing.
+    block = min(int(math.sqrt(abs(a * d - b * c)) + 0.25), *part.shape[:2])
+    if block > 1:
+        part = shrink(part, block)
+        to_part[:, 2] -= (block - 1) / 2
+        to_part /= block
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part, to_part, (width, height), flags=flags)
+
+
+def shrink(image: Image, block: int) -> Image:
+    """The means of square blocks. OpenCV is several times faster when they divide the image."""
+    rows, columns = image.shape[0] // block, image.shape[1] // block
+    whole_blocks = image[: rows * block, : columns * block]
+    return cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def crop(picture: Picture, points: Floats, geometry: Geometry, *, grey: bool = True) -> Image:
+    return warp(picture, alignment(points, geometry), geometry.width, geometry.height, grey=grey)

@@ -1,0 +1,31 @@
+"""The one way from a sighting to an encoder's input, for training, stills and video alike."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from edgeface.media.frame import Picture
+from edgeface.vision.compensation import Compensation
+from edgeface.vision.crop import Geometry, crop
+from edgeface.vision.quality import Quality, measure_quality
+from edgeface.vision.sighting import Floats, Sighting
+
+
+class Recipe(BaseModel, frozen=True):
+    """How an encoder wants its faces."""
+
+    geometry: Geometry
+    compensation: Compensation
+    # Colour faces are rows x columns x BGR.
+    colour: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    pixels: Floats
+    quality: Quality
+
+
+def prepare(picture: Picture, sighting: Sighting, recipe: Recipe) -> Prepared:
+    face = crop(picture, sighting.points, recipe.geometry, grey=not recipe.colour)
+    return Prepared(recipe.compensation.apply(face), measure_quality(face, sighting))

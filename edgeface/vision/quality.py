@@ -1,0 +1,31 @@
+"""Measures of how much a view of a face can tell."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgeface.media.frame import Image
+from edgeface.vision.sighting import Sighting
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    face_px: float
+    # The standard deviation of the middle of the face, in grey levels.
+    contrast: float
+    # Fine detail as a share of contrast, so that dimming a face does not change it.
+    sharpness: float
+    turn_deg: float
+
+
+def measure_quality(face: Image, sighting: Sighting) -> Quality:
+    """Judge the middle of an uncompensated crop, where no background intrudes."""
+    rows, columns = face.shape[:2]
+    middle = face[rows // 4 : -rows // 6, columns // 4 : -columns // 4]
+    if middle.ndim == 3:
+        middle = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
+    contrast = float(cv2.meanStdDev(middle)[1][0, 0])
+    detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0])
+    turn_deg = float(np.hypot(sighting.yaw_deg, sighting.pitch_deg))
+    return Quality(sighting.box.width, contrast, detail / (contrast + 1), turn_deg)

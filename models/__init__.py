@@ -1,0 +1,1 @@
+"""The base encoders, installed as edgeface.models."""

@@ -1,0 +1,1 @@
+"""Offline programs: training the base encoders, reproducing the paper, benchmarks."""
