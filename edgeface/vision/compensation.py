@@ -1,5 +1,6 @@
 """The ways to even out the light on a cropped face, as a model's metadata records them."""
 
+import math
 from typing import Annotated, Literal
 
 import cv2
@@ -7,7 +8,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from edgeface.media.frame import Image
+from edgeface.vision.scfa import Scfa
+from edgeface.vision.scwad import Scwad
 from edgeface.vision.sighting import Floats
+
+__all__ = ["Compensation", "Gamma", "Hist", "Raw", "Scfa", "Scwad"]
+
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 class Raw(BaseModel, frozen=True):
@@ -24,4 +31,24 @@ class Hist(BaseModel, frozen=True):
         return cv2.equalizeHist(face).astype(np.float32)
 
 
-Compensation = Annotated[Raw | Hist, Field(discriminator="kind")]
+class Gamma(BaseModel, frozen=True):
+    """Brightens a dim face, in grey or colour, and leaves a well-lit one alone."""
+
+    kind: Literal["gamma"] = "gamma"
+    # The grey level to which the middle of a darker face is lifted.
+    target: float = Field(default=110, gt=0, lt=255)
+    # The strongest curve allowed, since a near-black face holds mostly noise.
+    least_gamma: float = Field(default=0.3, gt=0, le=1)
+
+    def apply(self, face: Image) -> Floats:
+        rows, columns = face.shape[:2]
+        middle = face[rows // 3 : -rows // 6, columns // 4 : -columns // 4]
+        level = sum(cv2.mean(middle)) / (3 if face.ndim == 3 else 1)
+        if level >= self.target:
+            return face.astype(np.float32)
+        gamma = math.log(self.target / 255) / math.log(max(level, 1) / 255)
+        curve = 255 * _LEVELS ** max(gamma, self.least_gamma)
+        return np.asarray(cv2.LUT(face, curve), np.float32)
+
+
+Compensation = Annotated[Raw | Hist | Gamma | Scfa | Scwad, Field(discriminator="kind")]

@@ -1,0 +1,48 @@
+"""Null-space linear discriminant analysis, for far fewer faces than pixels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+# A scatter below this share of the total is rounding error, as between two copies of a photo.
+_NEGLIGIBLE = 1e-10
+
+
+@dataclass(frozen=True, slots=True)
+class Discriminant:
+    mean: Doubles
+    # Pixels x features. The columns are orthonormal, and the most telling comes first.
+    vectors: Doubles
+    # The between-person scatter along each vector.
+    eigenvalues: Doubles
+
+    def project(self, faces: NDArray[Any]) -> Doubles:
+        return np.asarray((faces - self.mean) @ self.vectors)
+
+
+def principal_axes(rows: Doubles, floor: float) -> tuple[Doubles, Doubles]:
+    """The scatters above a floor, largest first, and their axes as orthonormal columns.
+
+    They come from the Gram matrix, whose size is the number of rows and not of pixels.
+    """
+    scatters, mixtures = np.linalg.eigh(rows @ rows.T)
+    kept = np.flatnonzero(scatters > floor)[::-1]
+    return scatters[kept], rows.T @ (mixtures[:, kept] / np.sqrt(scatters[kept]))
+
+
+def null_space_lda(faces: NDArray[Any], labels: NDArray[Any]) -> Discriminant:
+    """The directions in which nobody's faces vary and people differ most. A face is one row."""
+    mean = faces.mean(axis=0, dtype=np.float64)
+    centred = faces - mean
+    _, person_of, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    centres = np.array([centred[person_of == each].mean(axis=0) for each in range(len(counts))])
+    floor = _NEGLIGIBLE * (float(np.vdot(centred, centred)) + 1)
+    _, within = principal_axes(centred - centres[person_of], floor)
+    between = centres * np.sqrt(counts)[:, None]
+    eigenvalues, vectors = principal_axes(between - between @ within @ within.T, floor)
+    return Discriminant(mean, vectors, eigenvalues)
