@@ -1,0 +1,162 @@
+"""MediaPipe's face detector and face mesh, on small square RGB images."""
+
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mediapipe
+import numpy as np
+from mediapipe.framework.formats import detection_pb2  # noqa: F401  Lets packets be unpacked.
+from mediapipe.python import packet_creator, packet_getter, resource_util
+
+from edgeface.media.frame import Image
+from edgeface.vision.sighting import Box, Floats
+
+# The input of both networks, in pixels.
+SIDE = 192
+
+# On the caller's thread: a pool for each graph would only add hand-overs.
+_COMMON = 'input_stream: "image" executor { type: "ApplicationThreadExecutor" }'
+
+_DETECTOR = """
+node {
+  calculator: "FaceDetectionFullRange"
+  input_stream: "IMAGE:image" output_stream: "DETECTIONS:detections"
+  options { [mediapipe.FaceDetectionOptions.ext] {
+    min_score_thresh: 0.3 delegate { xnnpack { num_threads: 1 } } } }
+}"""
+
+# MediaPipe's own mesh graph hides the presence score, and spends a third of its time
+# on wrapping 468 points in messages. This one gives the network's outputs as they are.
+_MESH = """
+node {
+  calculator: "ImageToTensorCalculator"
+  input_stream: "IMAGE:image" output_stream: "TENSORS:input"
+  options { [mediapipe.ImageToTensorCalculatorOptions.ext] {
+    output_tensor_width: 192 output_tensor_height: 192
+    output_tensor_float_range { min: 0 max: 1 } } }
+}
+node {
+  calculator: "InferenceCalculator"
+  input_stream: "TENSORS:input" output_stream: "TENSORS:outputs"
+  options { [mediapipe.InferenceCalculatorOptions.ext] {
+    model_path: "mediapipe/modules/face_landmark/face_landmark.tflite"
+    delegate { xnnpack { num_threads: 1 } } } }
+}
+node {
+  calculator: "SplitTensorVectorCalculator"
+  input_stream: "outputs" output_stream: "point_tensor" output_stream: "presence_tensor"
+  options { [mediapipe.SplitVectorCalculatorOptions.ext] {
+    ranges { begin: 0 end: 1 } ranges { begin: 1 end: 2 } } }
+}
+node {
+  calculator: "TensorsToFloatsCalculator"
+  input_stream: "TENSORS:point_tensor" output_stream: "FLOATS:points"
+}
+node {
+  calculator: "TensorsToFloatsCalculator"
+  input_stream: "TENSORS:presence_tensor" output_stream: "FLOAT:presence"
+  options { [mediapipe.TensorsToFloatsCalculatorOptions.ext] { activation: SIGMOID } }
+}"""
+
+_START_UP_NOISE = re.compile(
+    rb"^([IW]0000 |INFO: Created TensorFlow|WARNING: All log messages).*\n", re.MULTILINE
+)
+_stderr_lock = threading.Lock()
+
+
+@contextmanager
+def _without_start_up_noise() -> Iterator[None]:
+    """MediaPipe writes to descriptor 2 whatever the settings. Other threads' lines pass."""
+    with _stderr_lock, tempfile.TemporaryFile() as held:
+        stderr = os.dup(2)
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            held.seek(0)
+            os.write(2, _START_UP_NOISE.sub(b"", held.read()))
+
+
+class _Graph:
+    """A graph that one thread at a time may run: sharing gives wrong faces and no error."""
+
+    def __init__(self, nodes: str, outputs: tuple[str, ...]) -> None:
+        self._config, self._outputs = _COMMON + nodes, outputs
+        self._packets: dict[str, Any] = {}
+        self._calls = 0
+        self._start()
+
+    def _start(self) -> None:
+        resource_util.set_resource_dir(str(Path(mediapipe.__file__).parents[1]))
+        with _without_start_up_noise():
+            self._graph = mediapipe.CalculatorGraph(graph_config=self._config)
+            for name in self._outputs:
+                self._graph.observe_output_stream(name, self._packets.__setitem__)
+            self._graph.start_run()
+            self.run(np.zeros((SIDE, SIDE, 3), np.uint8))  # The first call is noisy too.
+
+    def run(self, rgb: Image) -> dict[str, Any]:
+        if self._graph is None:
+            self._start()
+        self._packets.clear()
+        self._calls += 1
+        packet = packet_creator.create_image_frame(rgb, image_format=mediapipe.ImageFormat.SRGB)
+        try:
+            self._graph.add_packet_to_input_stream("image", packet.at(self._calls))
+            self._graph.wait_until_idle()
+        except RuntimeError:
+            self._graph = None  # A graph that has raised stays dead.
+            raise
+        return self._packets
+
+    def close(self) -> None:
+        if self._graph is not None:
+            self._graph.close()
+            self._graph = None
+
+
+class Detection(NamedTuple):
+    box: Box
+    roll_rad: float
+    score: float
+
+
+class Networks:
+    """Both networks, for one thread. Results are in the pixels of the SIDE x SIDE input."""
+
+    def __init__(self) -> None:
+        self._detector = _Graph(_DETECTOR, ("detections",))
+        self._mesh = _Graph(_MESH, ("points", "presence"))
+
+    def detect(self, rgb: Image) -> list[Detection]:
+        packet = self._detector.run(rgb).get("detections")
+        detections = []
+        for found in [] if packet is None else packet_getter.get_proto_list(packet):
+            box = found.location_data.relative_bounding_box
+            left, right = found.location_data.relative_keypoints[:2]
+            detections.append(
+                Detection(
+                    Box(box.xmin * SIDE, box.ymin * SIDE, box.width * SIDE, box.height * SIDE),
+                    float(np.arctan2(right.y - left.y, right.x - left.x)),
+                    found.score[0],
+                )
+            )
+        return detections
+
+    def mesh(self, rgb: Image) -> tuple[Floats, float]:
+        """468 x (x, y, depth), and the belief from 0 to 1 that this is a face at all."""
+        packets = self._mesh.run(rgb)
+        points = np.array(packet_getter.get_float_list(packets["points"]), np.float32)
+        return points.reshape(-1, 3), packet_getter.get_float(packets["presence"])
+
+    def close(self) -> None:
+        self._detector.close()
+        self._mesh.close()
