@@ -1,0 +1,25 @@
+"""The encoders that are installed with the package."""
+
+from importlib.resources import files
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.training.export import Encoder, unpack
+
+# The default comes first: docs/accuracy.md compares the two.
+BASE_COMPENSATIONS = ("scfa", "scwad")
+
+
+def base_encoder(compensation: str | None = None) -> Encoder:
+    compensation = compensation or BASE_COMPENSATIONS[0]
+    if compensation not in BASE_COMPENSATIONS:
+        raise WrongCallError(
+            f"no base encoder has the compensation {compensation!r}: "
+            f"choose {' or '.join(BASE_COMPENSATIONS)}, or add --fit"
+        )
+    file = files("edgeface.models") / f"base-{compensation}.onnx"
+    try:
+        return unpack(file.read_bytes(), str(file)).encoder
+    except OSError as error:
+        raise EdgefaceError(
+            f"cannot read the base encoder {file} ({error.strerror}): install edgeface again"
+        ) from error
