@@ -1,0 +1,145 @@
+"""Recordings on disk, read as upright frames with true, ordered times."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.clip_writer import ClipWriter
+from edgeface.media.decoder import DECODER_OPTIONS, Decoder
+from edgeface.media.frame import Frame, Picture
+
+__all__ = ["ClipWriter", "DamagedClipError", "clip_duration_s", "read_clip"]
+
+# Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
+_USUAL_FPS = 25
+# Seconds. A clip that ends this much before its header says has been cut off. It allows for
+# a last frame that states no length of its own, down to two frames a second.
+_MISSING_END_S = 0.6
+# FFmpeg would draw any text file as a film of a terminal.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+
+
+class DamagedClipError(EdgefaceError):
+    """Raised after the last frame that could be read of a clip that is cut off or damaged."""
+
+
+class _Timeline:
+    """Times from 0 that always rise, whatever the timestamps do."""
+
+    def __init__(self, period_s: float) -> None:
+        self._period_s = period_s
+        self._origin_s = 0.0
+        self._anchored = False
+        self.time_s: float | None = None
+
+    def place(self, stamp_s: float | None) -> float:
+        previous_s = self.time_s
+        if previous_s is None or stamp_s is None:
+            time_s = 0.0 if previous_s is None else previous_s + self._period_s
+        else:
+            time_s = stamp_s - self._origin_s
+            if not self._anchored or time_s < previous_s - 4 * self._period_s:
+                # The clock has started anew, as where two recordings were joined.
+                time_s, self._anchored = previous_s + self._period_s, False
+            elif time_s <= previous_s + 1e-6:
+                # A repeat. A short step leaves room for the next true timestamp.
+                time_s = previous_s + self._period_s / 2
+        if stamp_s is not None and not self._anchored:
+            self._origin_s, self._anchored = stamp_s - time_s, True
+        self.time_s = round(time_s, 6)
+        return self.time_s
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
+    with file:
+        try:
+            # Given an open file and no protocol, a playlist can make FFmpeg open nothing else.
+            container = av.open(
+                file,
+                "r",
+                options=DECODER_OPTIONS,
+                container_options={"protocol_whitelist": "none"},
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, OSError) as error:
+            raise _unreadable(path) from error
+        with container:
+            if container.format.name in _TEXT_FORMATS:
+                raise _unreadable(path)
+            try:
+                yield container, Decoder(container)
+            except DamagedClipError:
+                raise
+            except EdgefaceError as error:
+                raise EdgefaceError(f"cannot use {path}: {error}") from error
+
+
+def _unreadable(path: Path) -> EdgefaceError:
+    return EdgefaceError(
+        f"cannot read {path}: it is not a video, or its recording was never finished. "
+        "Check that it plays elsewhere"
+    )
+
+
+def _duration_s(container: InputContainer, decoder: Decoder) -> float | None:
+    stream = decoder.stream
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return container.duration / av.time_base if container.duration else None
+
+
+def clip_duration_s(path: str | PathLike[str]) -> float | None:
+    """The length that a clip states, if it does."""
+    with _open(Path(path)) as (container, decoder):
+        return _duration_s(container, decoder)
+
+
+def _pictures(decoder: Decoder) -> Iterator[tuple[Picture, float | None]]:
+    try:
+        for packet in decoder.read_packets():
+            yield from decoder.decode(packet)
+    except (av.FFmpegError, OSError):
+        decoder.faults += 1
+    yield from decoder.decode(None)
+
+
+def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
+    """Every frame that can be read. If some could not, DamagedClipError follows the last."""
+    with _open(Path(path)) as (container, decoder):
+        period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)
+        timeline = _Timeline(period_s)
+        damage_s = None
+        for picture, stamp_s in _pictures(decoder):
+            time_s = timeline.place(stamp_s)
+            if decoder.faults and damage_s is None:
+                damage_s = time_s
+            yield Frame(picture, time_s)
+        if timeline.time_s is None:
+            raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
+        if damage_s is None and (decoder.faults or _ends_early(container, decoder)):
+            damage_s = timeline.time_s
+        if damage_s is not None:
+            raise DamagedClipError(
+                f"{path} is damaged or cut off near {damage_s:.1f} s, so only what could be read "
+                "was used: copy or export it again"
+            )
+
+
+def _ends_early(container: InputContainer, decoder: Decoder) -> bool:
+    """Whether a clip was cut cleanly between two packets, where no decoder complains."""
+    if "mp4" in container.format.name and decoder.stream.index_entries:
+        return decoder.packets < len(decoder.stream.index_entries)
+    # Other formats' lengths are estimates from the file's size, so they prove nothing.
+    if container.format.name in ("matroska,webm", "avi") and container.duration:
+        return decoder.end_s < container.duration / av.time_base - _MISSING_END_S
+    return False

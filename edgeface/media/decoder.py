@@ -1,0 +1,75 @@
+"""The video of an open container, decoded on the calling thread, stepping over damage."""
+
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.decoded import PictureMaker
+from edgeface.media.frame import Picture
+
+# Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
+MAX_FRAME_SIDE = 8192
+# Stops FFmpeg from allocating a frame far past the limit, and from starting threads to probe it.
+DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2), "threads": "1"}
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_FRAME_SIDE:
+        raise EdgefaceError(
+            f"its frames are {width}x{height}, past the limit of {MAX_FRAME_SIDE} pixels a side: "
+            "choose a lower resolution"
+        )
+
+
+class Decoder:
+    """Raises EdgefaceError with a message that follows the source's name."""
+
+    def __init__(self, container: InputContainer) -> None:
+        # A song's cover is a video stream to FFmpeg.
+        videos = [
+            stream
+            for stream in container.streams.video
+            if not stream.disposition & av.stream.Disposition.attached_pic
+        ]
+        if not videos:
+            raise EdgefaceError("it holds no video: give a recording or a camera's stream")
+        self.stream = videos[0]
+        if self.stream.codec_context is None:
+            raise EdgefaceError("its video is in an unknown format: use H.264, H.265 or MJPEG")
+        check_frame_size(self.stream.width, self.stream.height)
+        # Threads would cost more CPU in all, and each would hold a live frame back.
+        self.stream.codec_context.options = dict(DECODER_OPTIONS)
+        self.stream.codec_context.thread_count = 1
+        self._container = container
+        self._picture = PictureMaker(float(self.stream.sample_aspect_ratio or 1))
+        self.packets = 0
+        self.faults = 0
+        self.end_s = 0.0  # How far any stream has been read, sound included.
+
+    def decode(
+        self, packet: av.Packet[av.VideoStream] | None
+    ) -> Iterator[tuple[Picture, float | None]]:
+        """The pictures that a packet completes, with their timestamps in seconds. None flushes."""
+        try:
+            frames = self.stream.decode(packet)
+        except av.FFmpegError:
+            self.faults += 1
+            return
+        for frame in frames:
+            check_frame_size(frame.width, frame.height)
+            self.faults += frame.is_corrupt
+            stamp, unit = frame.best_effort_timestamp, self.stream.time_base
+            yield self._picture(frame), None if stamp is None or not unit else float(stamp * unit)
+
+    def read_packets(self) -> Iterator[av.Packet[av.VideoStream]]:
+        for packet in self._container.demux():
+            if packet.pts is not None:
+                end = packet.pts + (packet.duration or 0)
+                self.end_s = max(self.end_s, end * float(packet.time_base))
+            # An empty packet would tell the decoder that the stream has ended.
+            if packet.size and packet.stream is self.stream:
+                self.packets += 1
+                self.faults += packet.is_corrupt
+                yield packet
