@@ -7,3 +7,32 @@ import typer
 
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+# For the commands that publish. `run` defaults to LOCAL_ADDRESS, and `replay` to not publishing.
+LOCAL_ADDRESS = "tcp://127.0.0.1:5556"
+Bind = Annotated[
+    str | None, typer.Option("--bind", metavar="ADDRESS", help="Publish events at this address.")
+]
+DeviceKeys = Annotated[
+    Path | None,
+    typer.Option(
+        "--keys", metavar="FILE", help="The device's key file: only those it lists can subscribe."
+    ),
+]
+Insecure = Annotated[
+    bool, typer.Option("--insecure", help="Bind beyond loopback without keys, for anyone to read.")
+]
+
+# For the commands that subscribe.
+Addresses = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ADDRESS]...", help=f"Devices to follow. [default: {LOCAL_ADDRESS}]"),
+]
+SubscriberKeys = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--keys",
+        metavar="FILE",
+        help="A subscriber's key file: once for all addresses, or once for each in their order.",
+    ),
+]

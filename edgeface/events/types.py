@@ -1,5 +1,6 @@
 """The events of the wire format, version 1."""
 
+import time
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,7 +14,13 @@ Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        protected_namespaces=(),
+        json_schema_serialization_defaults_required=True,
+    )
 
     def to_json(self) -> str:
         return self.model_dump_json()
@@ -53,6 +60,10 @@ class BaseEvent(Record):
     @property
     def topic(self) -> str:
         return f"edgeface/{self.type}/{self.camera}/"
+
+    def age_s(self) -> float | None:
+        """Seconds since capture, if the two machines' clocks agree. None in a replay."""
+        return time.time() - self.time if self.live else None
 
 
 class Arrived(BaseEvent):

@@ -1,0 +1,70 @@
+"""Admits the subscribers that a device's key file lists, as that file changes."""
+
+import logging
+import time
+from pathlib import Path
+
+import zmq
+from zmq.auth.thread import ThreadAuthenticator
+
+from edgeface.errors import EdgefaceError
+from edgeface.events.keys import DeviceKey, read_key, warn_if_shared
+
+log = logging.getLogger(__name__)
+
+# Seconds between readings of the key file: a reading costs about 0.1 ms.
+REREAD_S = 0.25
+
+
+class Gate:
+    """CURVE alone admits anyone who knows the device's public key, so an authenticator decides."""
+
+    def __init__(self, context: zmq.Context[zmq.Socket[bytes]], path: Path) -> None:
+        self._path = path
+        self._key = read_key(path, DeviceKey)
+        warn_if_shared(path)
+        self._secret_in_use = self._key.secret
+        self._read_at = time.monotonic()
+        self._problem = ""
+        # The authenticator's thread only adds to this.
+        self._admitted: set[str] = set()
+        self._authenticator = ThreadAuthenticator(context)
+        self._authenticator.start()
+        self._authenticator.configure_curve_callback("*", self)
+
+    def guard(self, socket: zmq.Socket[bytes]) -> None:
+        """Make a socket that is about to bind, in place of any earlier one, ask this gate."""
+        self._admitted.clear()
+        self._secret_in_use = self._key.secret
+        socket.curve_server = True
+        socket.curve_secretkey = self._key.secret.encode()
+
+    def callback(self, _domain: str, public: bytes) -> bool:
+        """The authenticator's question. It reads the file, so a new key works at once."""
+        try:
+            listed = public.decode() in read_key(self._path, DeviceKey).subscribers.values()
+        except EdgefaceError:
+            return False
+        if listed:
+            self._admitted.add(public.decode())
+        return listed
+
+    def must_cut_off(self) -> bool:
+        """Whether someone who got in is no longer listed. A lost key file lists nobody."""
+        if time.monotonic() - self._read_at < REREAD_S:
+            return False
+        self._read_at = time.monotonic()
+        admitted = self._admitted.copy()
+        try:
+            self._key = read_key(self._path, DeviceKey)
+        except EdgefaceError as error:
+            if str(error) != self._problem:
+                log.error("No subscriber is admitted: %s", error)
+            self._problem = str(error)
+            return bool(admitted)
+        self._problem = ""
+        revoked = admitted - set(self._key.subscribers.values())
+        return bool(revoked) or self._key.secret != self._secret_in_use
+
+    def close(self) -> None:
+        self._authenticator.stop()

@@ -1,0 +1,72 @@
+"""CURVE key files: one for a device, listing who may listen, and one for each subscriber."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
+
+from edgeface.errors import EdgefaceError
+from edgeface.events.types import Label, Record
+
+log = logging.getLogger(__name__)
+
+KEY_FORMAT = 1
+
+# 32 bytes in ZeroMQ's Z85 text.
+Key = Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$", repr=False)]
+
+
+class DeviceKey(Record):
+    version: int = KEY_FORMAT
+    role: Literal["device"] = "device"
+    public: Key
+    secret: Key
+    subscribers: dict[Label, Key]
+
+
+class SubscriberKey(Record):
+    version: int = KEY_FORMAT
+    role: Literal["subscriber"] = "subscriber"
+    name: Label
+    public: Key
+    secret: Key
+    device_public: Key
+
+
+_KeyFile = TypeVar("_KeyFile", DeviceKey, SubscriberKey)
+
+_OTHER_ROLE = {
+    DeviceKey: "a subscriber's key: use the device's own file, the one given to `edgeface keys`",
+    SubscriberKey: "a device's key: make one for this subscriber with `edgeface keys --add NAME`",
+}
+
+
+def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["version"] > KEY_FORMAT:
+            raise EdgefaceError(
+                f"{path} is in key format {fields['version']}, and this release reads "
+                f"{KEY_FORMAT}: upgrade edgeface"
+            )
+        if fields["role"] != kind.model_fields["role"].default:
+            raise EdgefaceError(f"{path} is {_OTHER_ROLE[kind]}")
+        return kind.model_validate(fields)
+    except OSError as error:
+        raise EdgefaceError(
+            f"cannot read the key file {path} ({error.strerror}): `edgeface keys` makes one"
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        # The cause is left out because it would quote the secret.
+        raise EdgefaceError(
+            f"{path} is damaged or not a key file: `edgeface keys` makes one"
+        ) from None
+
+
+def warn_if_shared(path: Path) -> None:
+    """Copying a key to another machine often loses its mode."""
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        log.warning("Other users can read the secret in %s: run `chmod 600` on it.", path)

@@ -1,0 +1,44 @@
+"""What a subscriber works out about its devices. These never travel over the wire."""
+
+from typing import Literal
+
+from edgeface.events.types import Record
+
+
+class Gap(Record):
+    """Events of one type were lost. The next `status` says who is in view."""
+
+    type: Literal["gap"] = "gap"
+    device: str
+    camera: str
+    of: str
+    missed: int
+
+
+class Restart(Record):
+    """A camera counts from the start again, so its open visits are over."""
+
+    type: Literal["restart"] = "restart"
+    device: str
+    camera: str
+
+
+class Silent(Record):
+    """A device is gone: an empty room would still send a `status` every second."""
+
+    type: Literal["silent"] = "silent"
+    address: str
+    # None if it was never heard.
+    device: str | None
+    reason: str
+
+
+class Back(Record):
+    """A silent device is heard again."""
+
+    type: Literal["back"] = "back"
+    address: str
+    device: str
+
+
+Notice = Gap | Restart | Silent | Back
