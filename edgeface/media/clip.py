@@ -137,9 +137,11 @@ def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
 
 def _ends_early(container: InputContainer, decoder: Decoder) -> bool:
     """Whether a clip was cut cleanly between two packets, where no decoder complains."""
-    if "mp4" in container.format.name and decoder.stream.index_entries:
-        return decoder.packets < len(decoder.stream.index_entries)
-    # Other formats' lengths are estimates from the file's size, so they prove nothing.
-    if container.format.name in ("matroska,webm", "avi") and container.duration:
-        return decoder.end_s < container.duration / av.time_base - _MISSING_END_S
-    return False
+    stream, kind = decoder.stream, container.format.name
+    if "mp4" in kind:
+        return decoder.packets < len(stream.index_entries)
+    if kind == "avi":
+        return decoder.end_s < stream.frames * float(stream.time_base or 0) - _MISSING_END_S
+    # The lengths of other formats are read from the file's end, so they prove nothing.
+    stated_s = (container.duration or 0) / av.time_base if "matroska" in kind else 0
+    return decoder.end_s < stated_s - _MISSING_END_S

@@ -12,6 +12,8 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.frame import Image
 
 _TICK_S = Fraction(1, 90_000)
+# With B-frames, MP4 states the wrong length for a clip whose rate varies.
+_ENCODER_OPTIONS = {"preset": "veryfast", "bf": "0"}
 
 
 class ClipWriter:
@@ -22,9 +24,8 @@ class ClipWriter:
         try:
             # An absolute path is never taken for a URL.
             self._container = av.open(str(self._path.absolute()), "w")
-            self._stream = self._container.add_stream(
-                "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
-            )
+            rate = Fraction(fps).limit_denominator(1001)
+            self._stream = self._container.add_stream("libx264", rate, _ENCODER_OPTIONS)
         except ValueError as error:
             raise WrongCallError(f"cannot write a video as {path}: end its name in .mp4") from error
         self._stream.codec_context.time_base = _TICK_S

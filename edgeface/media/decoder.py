@@ -1,6 +1,7 @@
 """The video of an open container, decoded on the calling thread, stepping over damage."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
@@ -8,6 +9,8 @@ from av.container import InputContainer
 from edgeface.errors import EdgefaceError
 from edgeface.media.decoded import PictureMaker
 from edgeface.media.frame import Picture
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 # Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
 MAX_FRAME_SIDE = 8192
@@ -49,7 +52,7 @@ class Decoder:
         self.end_s = 0.0  # How far any stream has been read, sound included.
 
     def decode(
-        self, packet: av.Packet[av.VideoStream] | None
+        self, packet: "Packet | None"
     ) -> Iterator[tuple[Picture, float | None]]:
         """The pictures that a packet completes, with their timestamps in seconds. None flushes."""
         try:
@@ -63,7 +66,7 @@ class Decoder:
             stamp, unit = frame.best_effort_timestamp, self.stream.time_base
             yield self._picture(frame), None if stamp is None or not unit else float(stamp * unit)
 
-    def read_packets(self) -> Iterator[av.Packet[av.VideoStream]]:
+    def read_packets(self) -> Iterator[Packet]:
         for packet in self._container.demux():
             if packet.pts is not None:
                 end = packet.pts + (packet.duration or 0)

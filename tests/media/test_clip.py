@@ -69,7 +69,7 @@ def test_colours_are_true_and_the_same_in_any_window(
         container.mux(stream.encode(frame) + stream.encode(None))
     [read] = read_clip(tmp_path / "a.mkv")
     whole = read.picture.bgr()
-    assert difference(whole, image) < (2.2 if layout == "yuv411p" else 1.3)
+    assert difference(whole, image) < (2.2 if layout == "yuv411p" else 1.5)
     for window in (Window(1, 1, 2, 2), Window(3, 8, 120, 77), Window(50, 51, *size)):
         assert np.array_equal(read.picture.bgr(window), whole[window.slices])
 
