@@ -1,12 +1,13 @@
 """The JSON inside a model file, and the checks that a file is ours, whole and not too new."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.thresholds import Thresholds
 from edgeface.vision.prepare import Recipe
 
@@ -15,6 +16,38 @@ METADATA_KEY = "edgeface"
 # The last entry, so its value is the last bytes of the file: the SHA-256 of all before them.
 DIGEST_KEY = "edgeface.sha256"
 DIGEST_LENGTH = 64
+
+# At this size a model with the base encoder is about 100 MB, which a small device can still swap.
+MAX_PEOPLE = 50_000
+MAX_NAME_LENGTH = 200
+# Controls, bytes that are not text, line breaks, and the marks that reorder what follows them.
+_BARRED_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_BARRED_DIRECTIONS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def _barred(character: str) -> bool:
+    return (
+        unicodedata.category(character) in _BARRED_CATEGORIES
+        or unicodedata.bidirectional(character) in _BARRED_DIRECTIONS
+    )
+
+
+def printable(text: object) -> str:
+    """The text on one line, with escapes for whatever could steer a terminal."""
+    return "".join(ascii(c)[1:-1] if _barred(c) else c for c in str(text))
+
+
+def clean_name(text: str) -> str:
+    """The name as models keep it: in NFC, with no spaces around it."""
+    if any(map(_barred, text)):
+        raise WrongCallError(
+            f"the name '{printable(text)}' holds a control character or is not UTF-8: "
+            "spell it in plain text"
+        )
+    name = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise WrongCallError(f"a name needs 1 to {MAX_NAME_LENGTH} characters, not {len(name)}")
+    return name
 
 
 def person_id(name: str) -> str:
@@ -33,6 +66,15 @@ class Person(BaseModel, frozen=True):
         return person_id(self.name)
 
 
+class SavedPhoto(BaseModel, frozen=True):
+    """A picture that `enroll --save` wrote, and that `forget` may therefore delete."""
+
+    person: str
+    # A file: URI, since a path need not be valid text.
+    uri: str
+    sha256: str
+
+
 class EncoderInfo(BaseModel, frozen=True):
     kind: Literal["base", "fit", "embedder"]
     # Embeddings are comparable exactly when this digest of the graph and recipe is the same.
@@ -47,6 +89,11 @@ class Metadata(BaseModel, frozen=True):
     encoder: EncoderInfo
     # In the order of the graph's scores.
     people: tuple[Person, ...] = ()
+    # The ids of forgotten or replaced people, whose photos `train` passes over.
+    retired: tuple[str, ...] = ()
+    saved: tuple[SavedPhoto, ...] = ()
+    # How many faces of the site's strangers set the thresholds. 0 means the encoder's own.
+    strangers: int = Field(default=0, ge=0)
 
 
 class _Header(BaseModel):

@@ -1,0 +1,121 @@
+"""Photos as phones and editors save them, known by their content and turned upright."""
+
+import os
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import PIL.Image
+import pillow_heif
+from PIL.ExifTags import Base as Tag
+from PIL.Image import Transpose
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.frame import BgrPicture, Image, Picture
+
+# Above the 200 megapixels of the largest phone sensors.
+MAX_MEGAPIXELS = 250
+# OpenCV and MediaPipe keep coordinates in 16 bits.
+MAX_SIDE_PX = 32_000
+
+# Pillow knows many more, and hands some of them to other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+_UPRIGHT = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
+
+
+class NotAPhotoError(EdgefaceError):
+    """The file's content is of no kind of picture that we read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    picture: Picture
+    # The photo's own pixels to one of the picture's, along each side.
+    scale: float
+
+
+def read_photo(path: str | PathLike[str]) -> Picture:
+    return read_reduced(path, MAX_SIDE_PX).picture
+
+
+def read_reduced(path: str | PathLike[str], side_px: float) -> Photo:
+    """Halve the photo while its longer side stays at least this long. JPEGs skip the rest."""
+    try:
+        if Path(path).is_fifo():
+            raise EdgefaceError(f"{path} is a pipe: save the photo to a file first")
+        with Path(path).open("rb") as file:
+            return _decode(_open(file, os.fspath(path)), side_px)
+    except EdgefaceError:
+        raise
+    except Exception as error:  # Decoders raise errors of every class on damaged files.
+        if isinstance(error, OSError) and error.strerror:
+            raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
+        raise EdgefaceError(f"{path} is damaged or cut off: copy or export it again") from error
+
+
+def _open(file: BinaryIO, source: str) -> PIL.Image.Image:
+    """PIL.Image.open, less its size limit and its list of formats, which are the host's to set."""
+    PIL.Image.init()
+    start = file.read(32)
+    file.seek(0)
+    openers = [PIL.Image.OPEN[name] for name in _FORMATS if name in PIL.Image.OPEN]
+    # Pillow's AVIF reader also lays claim to many HEIC files, so ours is asked first.
+    if pillow_heif.get_file_mimetype(start).startswith("image/hei"):
+        image: PIL.Image.Image = pillow_heif.HeifImageFile(file)
+    elif opener := next((o for o, accepts in openers if accepts and accepts(start) is True), None):
+        image = opener(file, "")
+    else:
+        raise NotAPhotoError(f"{source} is not a photo: use JPEG, PNG, HEIC, WebP or TIFF")
+    if image.width * image.height > MAX_MEGAPIXELS * 1e6 or max(image.size) > MAX_SIDE_PX:
+        raise EdgefaceError(
+            f"{source} is {image.width}x{image.height}, over the limit of {MAX_MEGAPIXELS} "
+            f"megapixels and {MAX_SIDE_PX} pixels a side: scale it down"
+        )
+    return image
+
+
+def _decode(image: PIL.Image.Image, side_px: float) -> Photo:
+    full_side = max(image.size)
+    scale = 1 << max(int(full_side / side_px).bit_length() - 1, 0)
+    if image.format in ("JPEG", "MPO"):
+        image.draft(None, (max(image.width // scale, 1), max(image.height // scale, 1)))
+    # Formats that turn themselves upright drop the tag as they load.
+    image.load()
+    turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
+    image = _opaque_8_bit(image)
+    if (rest := round(max(image.size) * scale / full_side)) > 1:
+        image = image.reduce(rest)
+    if turn is not None:
+        image = image.transpose(turn)
+    return Photo(BgrPicture(_pixels(image)), scale)
+
+
+def _opaque_8_bit(image: PIL.Image.Image) -> PIL.Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip these. Sensors fill 10 to 16 of the bits, and floats run to 1 or 255.
+        levels = np.asarray(image, np.float32)
+        top = float(levels.max())
+        white = 1 if top <= 1 else max((1 << int(top).bit_length()) - 1, 255)
+        return PIL.Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        # What lies under a transparent pixel was not meant to be seen.
+        grey = PIL.Image.new("RGBA", image.size, "grey")
+        image = PIL.Image.alpha_composite(grey, image.convert("RGBA"))
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _pixels(image: PIL.Image.Image) -> Image:
+    if image.mode == "L":
+        return np.asarray(image)
+    bgr = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
+    return bgr.reshape(image.height, image.width, 3)
