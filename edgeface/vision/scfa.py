@@ -33,13 +33,24 @@ class Scfa(BaseModel, frozen=True):
         mended = cv2.addWeighted(equalised, 1 - self.share, auxiliary_face, self.share, 0)
         return np.asarray(mended, np.float32)
 
+    def flattened(self, exponent: float, share: float) -> "Scfa":
+        """Raise the auxiliary magnitude to a power, keeping its energy and the mean grey level.
+
+        Below 1, this moves weight from the low frequencies, where shadow lies, to the detail.
+        """
+        plain = self.auxiliary.values.ravel()
+        flat = plain**exponent
+        flat *= np.linalg.norm(plain[1:]) / np.linalg.norm(flat[1:])
+        flat[0] = plain[0]
+        return Scfa(auxiliary=Statistic.of(flat.reshape(self.auxiliary.values.shape)), share=share)
+
 
 def _magnitude(spectrum: Image) -> Floats:
     power: Image = cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True)
     return np.asarray(np.sqrt(np.abs(power) + _POWER_FLOOR), np.float32)
 
 
-def learn_scfa(frontal_faces: Sequence[Image], share: float = 0.5) -> Scfa:
+def learn_scfa(frontal_faces: Sequence[Image]) -> Scfa:
     """Learn from the frontally lit grey crops of many people."""
     spectra = (
         cv2.dft(cv2.equalizeHist(face).astype(np.float32), flags=cv2.DFT_SCALE)
@@ -49,4 +60,4 @@ def learn_scfa(frontal_faces: Sequence[Image], share: float = 0.5) -> Scfa:
     # Half of the packed cells are imaginary parts. They hold only the floor, and must be zero.
     impulse = np.zeros(auxiliary.shape, np.float32)
     impulse[0, 0] = 1
-    return Scfa(auxiliary=Statistic.of(auxiliary * cv2.dft(impulse).round()), share=share)
+    return Scfa(auxiliary=Statistic.of(auxiliary * cv2.dft(impulse).round()))

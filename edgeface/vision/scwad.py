@@ -7,7 +7,7 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.frame import Image
@@ -18,6 +18,8 @@ from edgeface.vision.statistic import Statistic, StoredStatistic
 AZIMUTH_EDGES_DEG = (-60, -30, -12, 12, 30, 60)
 # A light this close to the camera's axis casts no shadow to speak of: Yale B's first subset.
 FRONTAL_DEG = 12
+# Light from further round leaves mostly noise: Yale B's fifth subset, which the paper leaves out.
+GRAZING_DEG = 83
 _NEAREST = 3
 
 
@@ -47,22 +49,18 @@ class Scwad(BaseModel, frozen=True):
     # and the mean of a frontally lit face minus the same face under that light.
     references: StoredStatistic
     differences: StoredStatistic
-    # The power of the distances in the weights. Above 1 the nearest category counts for more.
-    focus: float = Field(default=1, gt=0)
 
     def light_distances(self, equalised: Image) -> list[float]:
-        """The mean share of pixels in which the face's bright part and each category's differ."""
+        """How far the face's bright part lies from each category's reference."""
         bright = _bright_part(equalised)
-        return [
-            cv2.norm(bright, each, cv2.NORM_L1) / bright.size for each in self.references.values
-        ]
+        return [cv2.norm(bright, each, cv2.NORM_L2SQR) for each in self.references.values]
 
     def apply(self, face: Image) -> Floats:
         equalised = cv2.equalizeHist(face)
         distances = self.light_distances(equalised)
         nearest = sorted(range(len(distances)), key=distances.__getitem__)[:_NEAREST]
         # The nearest category is weighted by the greatest distance, and so on in reverse.
-        weights = [distances[category] ** self.focus for category in reversed(nearest)]
+        weights = [distances[category] for category in reversed(nearest)]
         total = sum(weights) or 1
         mended: Image = equalised.astype(np.float32)
         for category, weight in zip(nearest, weights, strict=True):
@@ -75,7 +73,7 @@ def _bright_part(equalised: Image) -> Floats:
     return bright.astype(np.float32)
 
 
-def learn_scwad(faces: Sequence[LitFace], focus: float = 1) -> Scwad:
+def learn_scwad(faces: Sequence[LitFace]) -> Scwad:
     """Learn from many people, each lit from the front and from other directions."""
     equalised = [cv2.equalizeHist(face.pixels) for face in faces]
     frontal = defaultdict(list)
@@ -85,7 +83,7 @@ def learn_scwad(faces: Sequence[LitFace], focus: float = 1) -> Scwad:
     unshadowed = {person: np.mean(views, 0, np.float32) for person, views in frontal.items()}
     bright_parts, differences = defaultdict(list), defaultdict(list)
     for face, pixels in zip(faces, equalised, strict=True):
-        if face.person in unshadowed:
+        if face.person in unshadowed and face.off_axis_deg <= GRAZING_DEG:
             category = int(np.searchsorted(AZIMUTH_EDGES_DEG, face.azimuth_deg))
             bright_parts[category].append(_bright_part(pixels))
             differences[category].append(unshadowed[face.person] - pixels)
@@ -98,5 +96,4 @@ def learn_scwad(faces: Sequence[LitFace], focus: float = 1) -> Scwad:
     return Scwad(
         references=Statistic.of(np.array([np.mean(bright_parts[c], 0) for c in categories])),
         differences=Statistic.of(np.array([np.mean(differences[c], 0) for c in categories])),
-        focus=focus,
     )
