@@ -11,7 +11,7 @@ from edgeface.media.frame import Image
 # be under for it to be worth a pass. Chosen on the background's Yale people.
 _DETECTOR_GAMMAS = ((0.55, 64), (0.35, 16))
 # The grey level that the mesh's view of a face is lifted towards, and the steepest curve used.
-_FACE_LEVEL = 90
+_FACE_LEVEL = 70
 _STEEPEST_GAMMA = 0.4
 
 _LEVELS = np.arange(256, dtype=np.float32) / 255

@@ -31,8 +31,8 @@ node {
     min_score_thresh: 0.3 delegate { xnnpack { num_threads: 1 } } } }
 }"""
 
-# MediaPipe's own mesh graph hides the presence score, and spends a third of its time
-# on wrapping 468 points in messages. This one gives the network's outputs as they are.
+# MediaPipe's own mesh graph hides the presence score and wraps each of 468 points in a message.
+# This one gives the network's outputs as they are.
 _MESH = """
 node {
   calculator: "ImageToTensorCalculator"
@@ -125,7 +125,8 @@ class _Graph:
 
 class Detection(NamedTuple):
     box: Box
-    roll_rad: float
+    # 4 x (x, y): the image-left eye, the other eye, the nose and the mouth. All are rough.
+    keypoints: Floats
     score: float
 
 
@@ -141,11 +142,11 @@ class Networks:
         detections = []
         for found in [] if packet is None else packet_getter.get_proto_list(packet):
             box = found.location_data.relative_bounding_box
-            left, right = found.location_data.relative_keypoints[:2]
+            keypoints = [(p.x, p.y) for p in found.location_data.relative_keypoints[:4]]
             detections.append(
                 Detection(
                     Box(box.xmin * SIDE, box.ymin * SIDE, box.width * SIDE, box.height * SIDE),
-                    float(np.arctan2(right.y - left.y, right.x - left.x)),
+                    np.array(keypoints, np.float32) * SIDE,
                     found.score[0],
                 )
             )

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeface.media.frame import Window
+
 Floats = NDArray[np.float32]
 
 
@@ -24,6 +26,18 @@ class Box(NamedTuple):
     def moved(self, dx: float, dy: float) -> "Box":
         return Box(self.x + dx, self.y + dy, self.width, self.height)
 
+    def grown(self, factor: float) -> "Box":
+        width, height = self.width * factor, self.height * factor
+        x, y = self.centre
+        return Box(x - width / 2, y - height / 2, width, height)
+
+    def within(self, area: Window) -> Window | None:
+        """The whole pixels of this box that lie in the area, if any."""
+        left, top = max(round(self.x), area.left), max(round(self.y), area.top)
+        right = min(round(self.x + self.width), area.right)
+        bottom = min(round(self.y + self.height), area.bottom)
+        return Window(left, top, right, bottom) if left < right and top < bottom else None
+
     def overlap(self, other: "Box") -> float:
         """The share of the smaller box that the other covers."""
         across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
@@ -41,10 +55,13 @@ class Region:
     side: float
     roll_rad: float
 
+    def moved(self, dx: float, dy: float) -> "Region":
+        return Region(self.x + dx, self.y + dy, self.side, self.roll_rad)
+
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """A face that the mesh has measured."""
+    """A face that was found. One that the mesh cannot read has presence 0 and a yaw of 90."""
 
     # 5 x (x, y): the image-left eye, the other eye, the nose tip, the mouth's corners likewise.
     points: Floats
@@ -55,3 +72,8 @@ class Sighting:
     presence: float
     # Where the mesh looked. The same pixels and region give the same sighting.
     region: Region
+
+    def moved(self, dx: float, dy: float) -> "Sighting":
+        points, box = self.points + np.array((dx, dy), np.float32), self.box.moved(dx, dy)
+        region = self.region.moved(dx, dy)
+        return Sighting(points, box, self.yaw_deg, self.pitch_deg, self.presence, region)

@@ -1,0 +1,68 @@
+"""The detector's proposals: places in a picture that may hold a face."""
+
+import math
+
+import cv2
+import numpy as np
+
+from edgeface.media.frame import Image, Picture, Window
+from edgeface.vision.crop import shrink
+from edgeface.vision.light import detector_gammas, lifted
+from edgeface.vision.mesh import MARGIN
+from edgeface.vision.networks import SIDE, Detection, Networks
+from edgeface.vision.sighting import Box, Region, Sighting
+
+
+class View:
+    """A window of a picture at the detector's size. A margin above 1 adds black around it."""
+
+    def __init__(self, picture: Picture, window: Window, *, margin: float = 1) -> None:
+        part = picture.bgr(window)
+        rows, columns = part.shape[:2]
+        self._scale = max(rows, columns) * margin / SIDE
+        block = min(int(self._scale), rows, columns)
+        if block > 1:
+            part = shrink(part, block)
+            rows, columns = part.shape[0] * block, part.shape[1] * block
+        size = (max(round(columns / self._scale), 1), max(round(rows / self._scale), 1))
+        self._rgb = cv2.cvtColor(cv2.resize(part, size), cv2.COLOR_BGR2RGB)
+        self._pad_x, self._pad_y = (SIDE - size[0]) // 2, (SIDE - size[1]) // 2
+        self._origin = (
+            window.left - self._pad_x * self._scale,
+            window.top - self._pad_y * self._scale,
+        )
+
+    def gammas(self) -> list[float]:
+        return detector_gammas(cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY))
+
+    def detect(self, networks: Networks, gamma: float) -> list[Detection]:
+        """One pass of the detector, with its results in the picture's pixels."""
+        return [
+            Detection(
+                Box(*(length * self._scale for length in box)).moved(*self._origin),
+                keypoints * self._scale + np.array(self._origin, np.float32),
+                score,
+            )
+            for box, keypoints, score in networks.detect(self._square(gamma))
+            if min(box.width, box.height) > 0
+        ]
+
+    def _square(self, gamma: float) -> Image:
+        square = np.zeros((SIDE, SIDE, 3), np.uint8)
+        rows, columns = self._rgb.shape[:2]
+        square[self._pad_y :, self._pad_x :][:rows, :columns] = lifted(self._rgb, gamma)
+        return square
+
+
+def region_of(detection: Detection) -> Region:
+    box = detection.box
+    dx, dy = (detection.keypoints[1] - detection.keypoints[0]).tolist()
+    return Region(*box.centre, max(box.width, box.height) * MARGIN, math.atan2(dy, dx))
+
+
+def unread(detection: Detection) -> Sighting:
+    """A face that the mesh cannot read, as in profile. It is reported, and never named."""
+    left, right, nose, mouth = detection.keypoints
+    half_mouth = (right - left) * 0.4
+    points = np.array([left, right, nose, mouth - half_mouth, mouth + half_mouth])
+    return Sighting(points, detection.box, 90, 0, 0, region_of(detection))
