@@ -1,0 +1,52 @@
+"""Naming the faces in a still."""
+
+from os import PathLike
+
+from edgeface.events.types import Face
+from edgeface.media.frame import BgrPicture, Image
+from edgeface.media.photo import Photo
+from edgeface.model.model import Model
+from edgeface.model.thresholds import Match
+from edgeface.training.looking import find_faces, find_in_photo
+from edgeface.vision.prepare import prepare
+from edgeface.vision.sighting import Sighting
+
+
+def identify(image: str | PathLike[str] | Image, model: Model | str | PathLike[str]) -> list[Face]:
+    """The faces in a photo file or a BGR array, the largest first. Any thread may call it."""
+    model = model if isinstance(model, Model) else Model.open(model)
+    if isinstance(image, str | PathLike):
+        photo, found = find_in_photo(image)
+    else:
+        photo = Photo(BgrPicture(image), 1)
+        found = find_faces(photo.picture)
+    matches = model.match([prepare(photo.picture, sighting, model.recipe) for sighting in found])
+    return [
+        as_face(sighting, match, model, photo.scale)
+        for sighting, match in zip(found, matches, strict=True)
+    ]
+
+
+def as_face(sighting: Sighting, match: Match, model: Model, scale: float) -> Face:
+    """`scale` takes the sighting to the photo's own pixels."""
+    named = match.state == "known" and match.best is not None
+    person = model.people[match.best or 0] if named else None
+    x, y, width, height = (round(length * scale) for length in sighting.box)
+    left, right = (
+        (round(x * scale, 1), round(y * scale, 1)) for x, y in sighting.points[:2].tolist()
+    )
+    return Face(
+        state=match.state,
+        person=person.id if person else None,
+        name=person.name if person else None,
+        score=None if match.score is None else round(match.score, 4),
+        reason=match.reason,
+        box=(x, y, width, height),
+        eyes=(left, right),
+    )
+
+
+def verdict(face: Face) -> str:
+    who = face.name or (f"unsure ({face.reason})" if face.reason else face.state)
+    score = "" if face.score is None else f", score {face.score:.2f}"
+    return f"{who}{score}, at {face.box[0]},{face.box[1]}"

@@ -1,0 +1,44 @@
+"""edgeface identify"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import AsJson, ModelPath
+
+
+def identify(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photos.")],
+    model: ModelPath,
+    as_json: AsJson = False,
+) -> None:
+    """Name the faces in photos."""
+    from edgeface.apps.identify import identify, verdict
+    from edgeface.errors import EdgefaceError
+    from edgeface.events.types import Face
+    from edgeface.model.metadata import printable
+    from edgeface.model.model import Model
+    from edgeface.training.looking import in_parallel
+
+    opened = Model.open(model)
+
+    def attempt(image: str) -> list[Face] | str:
+        try:
+            return identify(image, opened)
+        except EdgefaceError as error:
+            return str(error)
+
+    failed = False
+    for image, faces in zip(images, in_parallel(attempt, images), strict=True):
+        if isinstance(faces, str):
+            failed = True
+            typer.echo(f"edgeface: {printable(faces)}", err=True)
+            if as_json:
+                typer.echo(json.dumps({"file": image, "error": faces}))
+        elif as_json:
+            typer.echo(json.dumps({"file": image, "faces": [face.model_dump() for face in faces]}))
+        else:
+            typer.echo(f"{printable(image)}: {'; '.join(map(verdict, faces)) or 'no face'}")
+    if failed:
+        raise typer.Exit(1)

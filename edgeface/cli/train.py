@@ -1,0 +1,66 @@
+"""edgeface train"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import ModelPath
+from edgeface.cli.reporting import reading_photos
+
+
+def train(
+    photos: Annotated[
+        Path,
+        typer.Argument(metavar="PHOTOS", help="A folder of NAME/* or NAME.jpg: photos or clips."),
+    ],
+    model: ModelPath,
+    compensation: Annotated[
+        str | None,
+        typer.Option(metavar="scfa|scwad|hist|none", help="hist and none need --fit."),
+    ] = None,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Fit pixel selection and LDA on these photos alone.")
+    ] = False,
+    pixels: Annotated[
+        int | None, typer.Option(metavar="N", help="How many of the 12000 pixels --fit keeps.")
+    ] = None,
+    embedder: Annotated[
+        str | None, typer.Option(metavar="sface|FILE.onnx", help="Use a pretrained face network.")
+    ] = None,
+    strangers: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Calibrate on photos of people who are not enrolled."),
+    ] = None,
+    no_strangers: Annotated[
+        bool, typer.Option("--no-strangers", help="Drop an earlier calibration.")
+    ] = False,
+    restore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Use the photos of a forgotten person again."),
+    ] = None,
+) -> None:
+    """Make a model from a folder of photos. People added with `enroll` stay in it."""
+    from edgeface.model.metadata import printable
+    from edgeface.training.report import counted, listed
+    from edgeface.training.train import train
+
+    with reading_photos() as progress:
+        report = train(
+            photos,
+            model,
+            compensation=compensation,
+            fit=fit,
+            pixels=pixels,
+            embedder=embedder,
+            strangers=strangers,
+            no_strangers=no_strangers,
+            restore=restore or (),
+            progress=progress,
+        )
+    for note in report.notes:
+        typer.echo(str(note))
+    people = counted(len(report.people), "person", "people")
+    views = counted(sum(p.folder_views + p.enrolled_views for p in report.people), "view")
+    names = listed([person.name for person in report.people]) or "everyone is a stranger"
+    typer.echo(f"{printable(model)} knows {people} from {views}: {names}")

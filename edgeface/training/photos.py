@@ -1,0 +1,62 @@
+"""Which files of a PHOTOS folder belong to whom."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.metadata import clean_name, printable
+
+# What operating systems, archivers and network disks leave among people's files.
+_CLUTTER = {
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "folder.ico", "icon\r", "__macosx", "@eadir"),
+    *("#recycle", "$recycle.bin", "system volume information", "lost+found"),
+}
+# Files are read by their content. The suffix only tells whether a failure is worth a mention.
+_MEDIA_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".avif", ".webp", ".jxl", ".gif"),
+    *(".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".jp2", ".psd", ".dng", ".cr2", ".cr3", ".nef"),
+    *(".arw", ".raf", ".orf", ".rw2", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg"),
+    *(".mpeg", ".mts", ".3gp", ".wmv"),
+}
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def named_as_media(path: Path) -> bool:
+    return path.suffix.lower() in _MEDIA_SUFFIXES
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(entry for entry in folder.iterdir() if not is_clutter(entry.name))
+    except OSError as error:
+        raise EdgefaceError(
+            f"cannot read the folder {printable(folder)} ({error.strerror}): check the path"
+        ) from error
+
+
+def files_under(path: Path, above: tuple[str, ...] = ()) -> list[Path]:
+    """The file itself, or the files of a folder at any depth, in a fixed order."""
+    if not path.is_dir():
+        return [path]
+    real = os.path.realpath(path)
+    if real in above:  # A link that leads back up.
+        return []
+    return [file for entry in _entries(path) for file in files_under(entry, (*above, real))]
+
+
+def list_people(photos: Path) -> dict[str, list[Path]]:
+    """The entries of the folder by person: `NAME/` and `NAME.jpg`, however NAME is composed."""
+    people: defaultdict[str, list[Path]] = defaultdict(list)
+    for entry in _entries(photos):
+        # In a file called "A.B. O'Neil", what follows the last dot is no suffix.
+        has_suffix = entry.suffix[1:].isalnum() and not entry.is_dir()
+        try:
+            people[clean_name(entry.stem if has_suffix else entry.name)].append(entry)
+        except WrongCallError as error:
+            if entry.is_dir() or named_as_media(entry):
+                raise EdgefaceError(f"in {printable(photos)}, {error}") from error
+    return dict(sorted(people.items()))

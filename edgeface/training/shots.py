@@ -1,0 +1,77 @@
+"""Who appears in a photo or a clip."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.photo import NotAPhotoError
+from edgeface.training.footage import SAMPLE_PERIOD_S, Footage, varied
+from edgeface.training.looking import Progress, find_in_photo, in_parallel
+from edgeface.training.photos import files_under, named_as_media
+from edgeface.training.views import View, Viewer, dominant
+
+# Only this much of a clip is read, in seconds: enrolment clips are short, and films are mistakes.
+MAX_CLIP_S = 60
+_FRAMES_OF_A_CLIP = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    file: Path
+    # The views of each person in it. A photo has one of each.
+    people: list[list[View]] = field(default_factory=list)
+    # The index of the person whom it is clearly about.
+    subject: int | None = None
+    # Why it could not be read, or only in part.
+    trouble: str | None = None
+
+
+def read_shots(
+    entries: Mapping[str, Sequence[Path]], viewer: Viewer, progress: Progress | None = None
+) -> dict[str, list[Shot]]:
+    """Each person's shots, from their files and folders. Documents among them are passed over."""
+    shots: dict[str, list[Shot]] = {name: [] for name in entries}
+    files = [(name, f) for name in entries for entry in entries[name] for f in files_under(entry)]
+    results = in_parallel(lambda item: read_shot(item[1], viewer), files, progress)
+    for (name, file), shot in zip(files, results, strict=True):
+        if shot.people or not shot.trouble or named_as_media(file):
+            shots[name].append(shot)
+    return shots
+
+
+def read_shot(file: Path, viewer: Viewer) -> Shot:
+    try:
+        photo, found = find_in_photo(file, every_face=False)
+    except NotAPhotoError:
+        return _read_clip(file, viewer)
+    except EdgefaceError as error:
+        return Shot(file, trouble=str(error))
+    people = [[view] for view in viewer.view(photo.picture, found)]
+    return Shot(file, people, dominant(photo.picture, [sighting.box for sighting in found]))
+
+
+def _read_clip(file: Path, viewer: Viewer) -> Shot:
+    footage, trouble, due_s = Footage(viewer), None, 0.0
+    try:
+        length_s = min(clip_duration_s(file) or MAX_CLIP_S, MAX_CLIP_S)
+        for frame in read_clip(file):
+            if frame.time_s > MAX_CLIP_S:
+                trouble = f"only the first {MAX_CLIP_S} s of {file} were used"
+                break
+            if frame.time_s >= due_s:
+                footage.add(frame.picture)
+                due_s = frame.time_s + max(SAMPLE_PERIOD_S, length_s / _FRAMES_OF_A_CLIP)
+    except DamagedClipError as error:
+        trouble = str(error)
+    except EdgefaceError:
+        trouble = f"{file} is no photo or clip that edgeface can read: export it as JPEG or MP4"
+    if not footage.people and footage.flaws and not trouble:
+        trouble = unusable_face(file, footage.flaws.most_common(1)[0][0])
+    return Shot(file, [varied(views) for views in footage.people], footage.subject, trouble)
+
+
+def unusable_face(file: Path, flaw: str) -> str:
+    remedy = {"small": "closer", "dark": "brighter", "turned": "more frontal"}.get(flaw, "sharper")
+    return f"the face in {file} is too {flaw}: use a {remedy} picture"

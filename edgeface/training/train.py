@@ -1,0 +1,220 @@
+"""From a folder of photos to a model file."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.metadata import clean_name, person_id
+from edgeface.training.base import base_encoder
+from edgeface.training.carry_over import carry_over, check_encoder_change
+from edgeface.training.embedder import load_embedder
+from edgeface.training.export import Encoder
+from edgeface.training.gallery import Gallery, Tally, check_size
+from edgeface.training.lookalikes import lookalikes
+from edgeface.training.looking import Progress
+from edgeface.training.photos import files_under, list_people
+from edgeface.training.report import Note, Report, UnusablePhotosError, counted, listed
+from edgeface.training.saved import is_ours
+from edgeface.training.shots import read_shots
+from edgeface.training.store import changing, read_earlier, write_model
+from edgeface.training.subjects import choose_takes
+from edgeface.training.views import View, Viewer
+
+
+def train(
+    photos: str | PathLike[str],
+    model: str | PathLike[str],
+    *,
+    compensation: str | None = None,
+    fit: bool = False,
+    pixels: int | None = None,
+    embedder: str | PathLike[str] | None = None,
+    strangers: str | PathLike[str] | None = None,
+    no_strangers: bool = False,
+    restore: Iterable[str] = (),
+    progress: Progress | None = None,
+) -> Report:
+    """Make the model know the people in `photos`, as `edgeface train` does.
+
+    Raises UnusablePhotosError, which carries the report, if someone has no usable photo.
+    """
+    photos, model = Path(photos), Path(model)
+    _check_call(compensation, fit, pixels, embedder, strangers is not None and no_strangers)
+    restored = [clean_name(name) for name in ([restore] if isinstance(restore, str) else restore)]
+    recipe = None
+    if fit:
+        from edgeface.training.fit import fit_recipe
+
+        recipe = fit_recipe(compensation)
+    # A fit has no encoder until the faces are chosen, so the base encoder chooses them.
+    encoder = base_encoder(None if fit else compensation) if embedder is None else None
+    encoder = encoder or load_embedder(embedder or "")
+    contents = read_earlier(model)
+    earlier = Gallery.of(contents) if contents else Gallery(encoder)
+    entries = list_people(photos)
+    check_size(len(entries))
+    passers_by = [] if strangers is None else _stranger_files(Path(strangers))
+    keep_calibration = strangers is None and not no_strangers
+    same_encoder = not fit and encoder.info.id == earlier.encoder.info.id
+    if not same_encoder:
+        check_encoder_change(earlier, entries, photos, keep_calibration=keep_calibration)
+    if never := [name for name in restored if person_id(name) not in earlier.retired]:
+        raise EdgefaceError(f"{model} has not forgotten {listed(never)}: check the spelling")
+
+    gallery = Gallery(encoder, retired=earlier.retired - set(map(person_id, restored)))
+    wanted, notes = _wanted(entries, gallery.retired, earlier, same_encoder=same_encoder)
+    views, remarks = _views(wanted, Viewer(encoder.empty().load(), keep=recipe), progress)
+    notes += remarks
+    if not views and not notes and (earlier.folder or not earlier.enrolled):
+        raise EdgefaceError(f"{photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg")
+    safe = earlier.enrolled if same_encoder else {}
+    unusable = [name for name in views if not views[name] and name not in safe]
+    notes += [Note("unusable", f"No usable photo of {name}", name) for name in unusable]
+    views = {name: own for name, own in views.items() if own}
+    if unusable and (contents or len(views) < (2 if fit else 1)):
+        outcome = f"{model} is unchanged" if contents else "no model was written"
+        raise _failure(unusable, outcome, Report(earlier.contents().metadata.people, (*notes,)))
+
+    gallery.folder = {name: Tally.of(own) for name, own in views.items()}
+    # A fit pulls its people apart, so two names for one person show only before it.
+    alike = lookalikes(gallery.contents()) if fit else None
+    if fit:
+        notes += _fit(gallery, views, compensation, pixels)
+    if passers_by:
+        notes += _calibrate(gallery, safe, passers_by, progress)
+
+    with changing(model) as latest:
+        if latest:
+            if unusable:
+                report = Report(latest.metadata.people, (*notes,))
+                raise _failure(unusable, f"{model} is unchanged", report)
+            now = Gallery.of(latest)
+            _retire(gallery, now.retired - earlier.retired, model)
+            notes += carry_over(now, gallery, photos, keep_calibration=keep_calibration)
+        contents = gallery.contents()
+        write_model(model, contents)
+    notes += lookalikes(contents) if alike is None else alike
+    report = Report(contents.metadata.people, (*notes,))
+    if unusable:
+        raise _failure(unusable, f"{model} was written without them", report)
+    return report
+
+
+def _check_call(
+    compensation: str | None, fit: bool, pixels: int | None, embedder: object, both_ways: bool
+) -> None:
+    if embedder is not None and (fit or compensation is not None or pixels is not None):
+        raise WrongCallError(
+            "an embedder has its own crop and compensation: "
+            "drop --embedder, or drop --fit, --compensation and --pixels"
+        )
+    if pixels is not None and not fit:
+        raise WrongCallError("--pixels sets the mask of a fit: add --fit, or drop --pixels")
+    if pixels is not None and not 0 < pixels <= 12_000:
+        raise WrongCallError(f"a face has 12000 pixels: --pixels cannot be {pixels}")
+    if both_ways:
+        raise WrongCallError("--strangers and --no-strangers contradict each other: drop one")
+
+
+def _failure(names: list[str], outcome: str, report: Report) -> UnusablePhotosError:
+    return UnusablePhotosError(
+        f"no usable photo of {listed(names)}, so {outcome}: "
+        "add a clear photo of each, or move them out of the folder",
+        report,
+    )
+
+
+def _wanted(
+    entries: dict[str, list[Path]], retired: set[str], earlier: Gallery, *, same_encoder: bool
+) -> tuple[dict[str, list[Path]], list[Note]]:
+    """Leave out forgotten people's photos, and saved pictures of views that the model keeps."""
+    saved: dict[str, list] = {}
+    for photo in earlier.saved:
+        saved.setdefault(photo.person, []).append(photo)
+    wanted, notes = {}, []
+    for name, own in entries.items():
+        person = person_id(name)
+        if person not in retired and person not in saved:
+            wanted[name] = own
+            continue
+        files = [file for entry in own for file in files_under(entry)]
+        ours = [file for file in files if is_ours(file, saved.get(person, []))]
+        theirs = [file for file in files if file not in ours]
+        if person in retired and theirs:
+            text = (
+                f"Passed over the photos of {name}, who was forgotten or replaced. "
+                "To use them, add --restore with that name"
+            )
+            notes.append(Note("passed_over", text, name))
+        usable = [] if person in retired else theirs
+        usable += [] if same_encoder and name in earlier.enrolled else ours
+        if usable:
+            wanted[name] = usable
+    return wanted, notes
+
+
+def _views(
+    entries: dict[str, list[Path]], viewer: Viewer, progress: Progress | None
+) -> tuple[dict[str, list[View]], list[Note]]:
+    views, notes = {}, []
+    for name, shots in read_shots(entries, viewer, progress).items():
+        # A document beside the folders is nobody, but an empty folder is somebody.
+        if shots or any(entry.is_dir() for entry in entries[name]):
+            takes, remarks = choose_takes(name, shots, viewer.model.thresholds)
+            views[name] = [view for take in takes for view in take.views]
+            notes += remarks
+    return views, notes
+
+
+def _fit(
+    gallery: Gallery, views: dict[str, list[View]], compensation: str | None, pixels: int | None
+) -> list[Note]:
+    from edgeface.training.fit import fit_encoder, fit_recipe
+
+    faces = {name: [view.prepared for view in own if view.prepared] for name, own in views.items()}
+    gallery.encoder, remarks = fit_encoder(faces, fit_recipe(compensation), pixels)
+    fitted = gallery.encoder.empty().load()
+    for name, own in faces.items():
+        embeddings, _ = fitted.run(np.stack([face.pixels for face in own]))
+        gallery.folder[name] = Tally(embeddings.sum(axis=0), len(own))
+    return [Note("encoder", remark) for remark in remarks]
+
+
+def _stranger_files(folder: Path) -> list[Path]:
+    files = files_under(folder) if folder.exists() else []
+    if not files:
+        raise EdgefaceError(f"{folder} holds no photos of strangers: check the path")
+    return files
+
+
+def _calibrate(
+    gallery: Gallery, enrolled: dict[str, Tally], files: list[Path], progress: Progress | None
+) -> list[Note]:
+    from edgeface.training.calibration import calibrate
+
+    encoder = gallery.encoder
+    viewer = Viewer(encoder.empty().load(), keep=encoder.info.recipe)
+    shots = read_shots({"": files}, viewer, progress)[""]
+    views = [view for shot in shots for person in shot.people for view in person]
+    faces = [view.prepared for view in views if view.prepared and not view.flaw]
+    if not faces:
+        raise EdgefaceError("--strangers holds no usable face: add clear photos of passers-by")
+    thresholds = calibrate(replace(gallery, enrolled=enrolled).contents(), faces)
+    info = encoder.info.model_copy(update={"thresholds": thresholds})
+    gallery.encoder, gallery.strangers = Encoder(encoder.graph, info), len(faces)
+    notes = [Note("skipped", f"Skipped: {s.trouble}", None, s.file) for s in shots if s.trouble]
+    return [*notes, Note("calibration", f"Calibrated on {counted(len(faces), 'stranger')}")]
+
+
+def _retire(gallery: Gallery, people: set[str], model: Path) -> None:
+    """Honour the `forget` and `enroll --replace` that ran while the photos were being read."""
+    gallery.retired |= people
+    names = [name for name in gallery.folder if person_id(name) in people] if people else []
+    if names and gallery.encoder.info.kind == "fit":
+        raise EdgefaceError(f"{model} forgot {listed(names)} during the fit: train again")
+    for name in names:
+        del gallery.folder[name]
