@@ -8,10 +8,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeface.errors import WrongCallError
+from edgeface.errors import EdgefaceError, WrongCallError
 
 # 8 bits a channel: rows x columns for grey, and x 3 for BGR. OpenCV's stubs allow no closer type.
 Image = NDArray[Any]
+
+# Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
+MAX_FRAME_SIDE = 8192
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_FRAME_SIDE:
+        raise EdgefaceError(
+            f"frames of {width}x{height} are past the limit of {MAX_FRAME_SIDE} pixels a side: "
+            "choose a lower resolution"
+        )
 
 
 class Window(NamedTuple):

@@ -9,18 +9,18 @@ from edgeface.media.frame import Picture, Window
 from edgeface.vision.detector import View, region_of, unread
 from edgeface.vision.mesh import measure
 from edgeface.vision.networks import Detection, Networks
-from edgeface.vision.sighting import Box, Sighting
+from edgeface.vision.sighting import SAME_FACE_OVERLAP, Box, Sighting
 from edgeface.vision.tiles import tiles
 
 MAX_FACES = 200
-# Two boxes that overlap by more than this are the same face.
-SAME_FACE_OVERLAP = 0.55
 
 # A face needs one network to be sure of it. Chair legs, coins and badges stayed below both.
 _SURE_SCORE = 0.65
 _SURE_PRESENCE = 0.98
-# A doubtful proposal above this score is looked at again, in a view this many faces wide.
-_WORTH_CLOSE_UP = 0.45
+# A doubtful proposal of this score and width is looked at again, in a view this many faces wide.
+# The narrower ones were mostly ears.
+_WORTH_CLOSE_UP_SCORE = 0.45
+_WORTH_CLOSE_UP_PX = 40
 _CLOSE_UP_FACES = 3.5
 # The close-up's score that keeps a face already being followed.
 _STILL_THERE_SCORE = 0.45
@@ -85,7 +85,7 @@ class Finder:
         sighting = self._read(picture, proposal)
         if sighting and (proposal.score >= _SURE_SCORE or sighting.presence >= _SURE_PRESENCE):
             return sighting
-        if proposal.score < _WORTH_CLOSE_UP:
+        if proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX:
             return None
         closer = self._close_up(picture, proposal.box, _SURE_SCORE)
         return closer and (sighting or self._read(picture, closer) or unread(closer))

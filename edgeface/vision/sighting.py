@@ -1,6 +1,6 @@
 """Where a face is, in our own terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from edgeface.media.frame import Window
 
 Floats = NDArray[np.float32]
+
+# Two boxes that overlap by more than this are the same face.
+SAME_FACE_OVERLAP = 0.55
 
 
 class Box(NamedTuple):
@@ -77,3 +80,9 @@ class Sighting:
         points, box = self.points + np.array((dx, dy), np.float32), self.box.moved(dx, dy)
         region = self.region.moved(dx, dy)
         return Sighting(points, box, self.yaw_deg, self.pitch_deg, self.presence, region)
+
+    def scaled(self, across: float, down: float) -> "Sighting":
+        """Its place in a picture of another size. It must be found again there, not followed."""
+        x, y, width, height = self.box
+        box = Box(x * across, y * down, width * across, height * down)
+        return replace(self, points=self.points * np.array((across, down), np.float32), box=box)

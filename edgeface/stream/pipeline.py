@@ -1,0 +1,186 @@
+"""One camera's frames in, its events out, with no socket, thread or clock."""
+
+import math
+import re
+import secrets
+import socket
+from collections import Counter
+from typing import Any, Self
+
+from edgeface.errors import WrongCallError
+from edgeface.events.types import (
+    Arrived,
+    Cause,
+    Event,
+    Faces,
+    Identified,
+    Left,
+    Status,
+    Stranger,
+    TrackedFace,
+)
+from edgeface.media.frame import BgrPicture, Image, Picture, Window, check_frame_size
+from edgeface.model.model import Model
+from edgeface.stream.lookout import Lookout
+from edgeface.stream.tracker import Change, Tracker
+from edgeface.vision.finder import Finder
+from edgeface.vision.sighting import Box
+
+# Left, top, right and bottom, as shares of the frame.
+Shares = tuple[float, float, float, float]
+
+_FACES_PERIOD_S = 0.1
+# After a gap this long between frames, whoever is in view is on a new visit.
+_LONGEST_GAP_S = 10.0
+
+
+def default_device() -> str:
+    """The host's name, in the characters that a topic allows."""
+    return re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname()) or "edgeface"
+
+
+class Pipeline:
+    """Finds, follows and names the faces of one camera. It belongs to one thread at a time."""
+
+    def __init__(
+        self,
+        model: Model,
+        camera: str = "cam0",
+        *,
+        device: str | None = None,
+        boot: str | None = None,
+        live: bool = False,
+        region: Shares | None = None,
+    ) -> None:
+        device = default_device() if device is None else device
+        for label in (camera, device):
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", label):
+                raise WrongCallError(
+                    f"{label!r} cannot name a camera or device: use letters, digits, _ and -"
+                )
+        self._region = left, top, right, bottom = region or (0, 0, 1, 1)
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+            raise WrongCallError(f"a region is left, top, right, bottom from 0 to 1, not {region}")
+        boot = boot or secrets.token_hex(8)
+        self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
+        self._model = model
+        self._tracker = Tracker(model.people, model.thresholds.same_face)
+        self._finder = Finder()
+        self._lookout: Lookout | None = None
+        self._size = (0, 0)
+        self._seqs: Counter[str] = Counter()
+        self._frames = 0
+        self._time_s = 0.0
+        self._faces_sent_s = -math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._finder.close()
+
+    def process(self, frame: Image | Picture, time: float) -> list[Event]:
+        """The events of one frame, a BGR or grey array, taken at this time in seconds."""
+        picture = frame if hasattr(frame, "luma") else BgrPicture(frame)
+        check_frame_size(picture.width, picture.height)
+        if not math.isfinite(time):
+            raise WrongCallError(f"a frame's time must be a finite number of seconds, not {time}")
+        events = [] if 0 <= time - self._time_s <= _LONGEST_GAP_S else self.flush()
+        self._time_s = time = float(time)
+        self._frames += 1
+
+        lookout = self._lookout_for(picture)
+        looks, found = lookout.observe(picture, time, self._tracker.tracks, self._model)
+        changes = self._tracker.update(time, looks, found)
+        lookout.remember(picture, time, self._tracker.tracks)
+
+        events += map(self._event, changes)
+        if time - self._faces_sent_s > _FACES_PERIOD_S - 1e-4 and (faces := self.faces):
+            self._faces_sent_s = time
+            size = {"width": picture.width, "height": picture.height}
+            events.append(Faces(**self._header("faces"), **size, faces=faces))
+        return events
+
+    def flush(self, cause: Cause = "ended") -> list[Event]:
+        """End the open visits. Further frames start new ones."""
+        self._lookout, self._faces_sent_s = None, -math.inf
+        return [self._event(change) for change in self._tracker.end_all(cause)]
+
+    def set_model(self, model: Model) -> None:
+        """Swap the model. The next `process` or `flush` ends the visits of people not in it."""
+        same_encoder = model.metadata.encoder.id == self._model.metadata.encoder.id
+        self._model = model
+        self._tracker.set_people(
+            model.people, model.thresholds.same_face, same_encoder=same_encoder
+        )
+
+    @property
+    def faces(self) -> tuple[TrackedFace, ...]:
+        """The faces in view in the last frame."""
+        return tuple(track.face() for track in self._tracker.tracks if track.shown)
+
+    def view_weight(self, track: int) -> float:
+        """How good a view of this track the last frame gave, from 0 (or no look at all) to 1."""
+        for candidate in self._tracker.tracks:
+            if candidate.number == track and candidate.looked_s == candidate.seen_s == self._time_s:
+                return candidate.look.match.weight if candidate.look.match else 0
+        return 0
+
+    def status(
+        self,
+        time: float,
+        *,
+        online: bool,
+        reason: str | None = None,
+        fps: float = 0.0,
+        dropped: int = 0,
+        model_error: str | None = None,
+    ) -> Status:
+        """The next `status` event, from the source's health and the open visits."""
+        header = self._header("status") | {"time": time}
+        return Status(
+            **header,
+            online=online,
+            reason=reason,
+            fps=fps,
+            dropped=dropped,
+            faces=self._tracker.open_faces(),
+            seqs=dict(self._seqs),
+            model=self._model.id,
+            model_error=model_error,
+        )
+
+    def _lookout_for(self, picture: Picture) -> Lookout:
+        width, height = size = picture.width, picture.height
+        if self._lookout is None or size != self._size:
+            for track in self._tracker.tracks:
+                track.in_view = False
+                track.sighting = track.sighting.scaled(
+                    width / self._size[0], height / self._size[1]
+                )
+            left, top, right, bottom = self._region
+            whole = Window(0, 0, width, height)
+            box = Box(left * width, top * height, (right - left) * width, (bottom - top) * height)
+            self._size = size
+            self._lookout = Lookout(self._finder, box.within(whole) or Window(0, 0, 1, 1))
+        return self._lookout
+
+    def _header(self, kind: str) -> dict[str, Any]:
+        self._seqs[kind] += 1
+        frame = max(self._frames - 1, 0)
+        return self._address | {"seq": self._seqs[kind], "frame": frame, "time": self._time_s}
+
+    def _event(self, change: Change) -> Event:
+        fields = self._header(change.type) | {"face": change.face}
+        match change.type:
+            case "arrived":
+                return Arrived(**fields, replaces=change.replaces)
+            case "identified":
+                return Identified(**fields)
+            case "stranger":
+                return Stranger(**fields)
+            case "left":
+                return Left(**fields, duration=change.duration_s, cause=change.cause)

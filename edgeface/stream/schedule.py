@@ -1,0 +1,38 @@
+"""When a followed face is worth another look. Tuned on talking-head and crowd clips."""
+
+from edgeface.stream.follower import Step
+from edgeface.stream.track import Track
+
+# From one frame to the next a talking face stayed above 0.96, and another person below 0.91.
+JUMP_LIKENESS = 0.92
+# Below this likeness to its last look, a face has changed enough to be measured again.
+_NAMED_CHANGE_LIKENESS = 0.88
+_UNNAMED_CHANGE_LIKENESS = 0.75
+
+# Seconds between looks.
+_EAGER_S = 0.03
+_CHANGED_NAMED_S = 0.15
+_WEIGHING_S = 0.25
+_SETTLED_S = 1.0
+# A face that this many looks have not decided is unlikely to be decided by the next.
+_PATIENCE_LOOKS = 12
+
+
+def look_is_due(track: Track, step: Step, time_s: float) -> bool:
+    return time_s - track.looked_s >= _wait_s(track, step)
+
+
+def _wait_s(track: Track, step: Step) -> float:
+    if track.person:
+        if track.interrupted or track.doubts:
+            return 0
+        return _CHANGED_NAMED_S if step.like_last_look < _NAMED_CHANGE_LIKENESS else _SETTLED_S
+    patient = track.evidence.looks < _PATIENCE_LOOKS
+    if track.doubts:
+        return _EAGER_S
+    if track.look.match and track.evidence.promising:
+        return _EAGER_S if patient else _CHANGED_NAMED_S
+    if track.interrupted or step.like_last_look < _UNNAMED_CHANGE_LIKENESS:
+        return _WEIGHING_S
+    weighing = track.look.match and patient and track.state == "unsure"
+    return _WEIGHING_S if weighing else _SETTLED_S
