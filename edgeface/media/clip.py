@@ -91,26 +91,32 @@ def _unreadable(path: Path) -> EdgefaceError:
     )
 
 
-def _duration_s(container: InputContainer, decoder: Decoder) -> float | None:
-    stream = decoder.stream
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return container.duration / av.time_base if container.duration else None
-
-
 def clip_duration_s(path: str | PathLike[str]) -> float | None:
     """The length that a clip states, if it does."""
     with _open(Path(path)) as (container, decoder):
-        return _duration_s(container, decoder)
+        stream = decoder.stream
+        if stream.duration and stream.time_base:
+            return float(stream.duration * stream.time_base)
+        return container.duration / av.time_base if container.duration else None
 
 
-def _pictures(decoder: Decoder) -> Iterator[tuple[Picture, float | None]]:
+def _pictures(
+    container: InputContainer, decoder: Decoder
+) -> Iterator[tuple[Picture, float | None]]:
+    packets, end_s = 0, 0.0
     try:
-        for packet in decoder.read_packets():
-            yield from decoder.decode(packet)
+        for packet in container.demux():
+            if packet.pts is not None:
+                end_s = max(end_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+            if decoder.takes(packet):
+                packets += 1
+                decoder.faults += packet.is_corrupt
+                yield from decoder.decode(packet)
+        whole = not _ends_early(container, decoder.stream, packets, end_s)
     except (av.FFmpegError, OSError):
-        decoder.faults += 1
+        whole = False
     yield from decoder.decode(None)
+    decoder.faults += not whole
 
 
 def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
@@ -119,14 +125,14 @@ def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
         period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)
         timeline = _Timeline(period_s)
         damage_s = None
-        for picture, stamp_s in _pictures(decoder):
+        for picture, stamp_s in _pictures(container, decoder):
             time_s = timeline.place(stamp_s)
             if decoder.faults and damage_s is None:
                 damage_s = time_s
             yield Frame(picture, time_s)
         if timeline.time_s is None:
             raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
-        if damage_s is None and (decoder.faults or _ends_early(container, decoder)):
+        if damage_s is None and decoder.faults:
             damage_s = timeline.time_s
         if damage_s is not None:
             raise DamagedClipError(
@@ -135,13 +141,15 @@ def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
             )
 
 
-def _ends_early(container: InputContainer, decoder: Decoder) -> bool:
+def _ends_early(
+    container: InputContainer, stream: av.VideoStream, packets: int, end_s: float
+) -> bool:
     """Whether a clip was cut cleanly between two packets, where no decoder complains."""
-    stream, kind = decoder.stream, container.format.name
+    kind = container.format.name
     if "mp4" in kind:
-        return decoder.packets < len(stream.index_entries)
+        return packets < len(stream.index_entries)
     if kind == "avi":
-        return decoder.end_s < stream.frames * float(stream.time_base or 0) - _MISSING_END_S
+        return end_s < stream.frames * float(stream.time_base or 0) - _MISSING_END_S
     # The lengths of other formats are read from the file's end, so they prove nothing.
     stated_s = (container.duration or 0) / av.time_base if "matroska" in kind else 0
-    return decoder.end_s < stated_s - _MISSING_END_S
+    return end_s < stated_s - _MISSING_END_S

@@ -1,7 +1,7 @@
 """The video of an open container, decoded on the calling thread, stepping over damage."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -10,7 +10,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.media.decoded import PictureMaker
 from edgeface.media.frame import Picture
 
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
+Packet: TypeAlias = "av.Packet[Any]"
 
 # Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
 MAX_FRAME_SIDE = 8192
@@ -42,37 +42,30 @@ class Decoder:
         if self.stream.codec_context is None:
             raise EdgefaceError("its video is in an unknown format: use H.264, H.265 or MJPEG")
         check_frame_size(self.stream.width, self.stream.height)
-        # Threads would cost more CPU in all, and each would hold a live frame back.
-        self.stream.codec_context.options = dict(DECODER_OPTIONS)
-        self.stream.codec_context.thread_count = 1
-        self._container = container
+        # These outlive the container, which another thread may close.
+        self._codec, self._tick_s = self.stream.codec_context, self.stream.time_base
         self._picture = PictureMaker(float(self.stream.sample_aspect_ratio or 1))
-        self.packets = 0
+        # Threads would cost more CPU in all, and each would hold a live frame back.
+        self._codec.options = dict(DECODER_OPTIONS)
+        self._codec.thread_count = 1
         self.faults = 0
-        self.end_s = 0.0  # How far any stream has been read, sound included.
 
-    def decode(
-        self, packet: "Packet | None"
-    ) -> Iterator[tuple[Picture, float | None]]:
+    def takes(self, packet: Packet) -> bool:
+        # An empty packet would tell the decoder that the stream has ended.
+        return bool(packet.size) and packet.stream is self.stream
+
+    def decode(self, packet: "Packet | None") -> Iterator[tuple[Picture, float | None]]:
         """The pictures that a packet completes, with their timestamps in seconds. None flushes."""
         try:
-            frames = self.stream.decode(packet)
+            frames = self._codec.decode(packet)
         except av.FFmpegError:
             self.faults += 1
             return
         for frame in frames:
             check_frame_size(frame.width, frame.height)
             self.faults += frame.is_corrupt
-            stamp, unit = frame.best_effort_timestamp, self.stream.time_base
-            yield self._picture(frame), None if stamp is None or not unit else float(stamp * unit)
-
-    def read_packets(self) -> Iterator[Packet]:
-        for packet in self._container.demux():
-            if packet.pts is not None:
-                end = packet.pts + (packet.duration or 0)
-                self.end_s = max(self.end_s, end * float(packet.time_base))
-            # An empty packet would tell the decoder that the stream has ended.
-            if packet.size and packet.stream is self.stream:
-                self.packets += 1
-                self.faults += packet.is_corrupt
-                yield packet
+            stamp, tick_s = frame.best_effort_timestamp, self._tick_s
+            yield (
+                self._picture(frame),
+                float(stamp * tick_s) if tick_s and stamp is not None else None,
+            )

@@ -180,7 +180,7 @@ def test_a_cut_off_clip_gives_its_first_part_and_a_message(tmp_path, scene, suff
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
 def test_a_clip_damaged_in_the_middle_is_read_to_its_end(tmp_path, scene, suffix):
-    path = record(tmp_path / f"a.{suffix}", moving(scene, 100), options={"g": "10"})
+    path = record(tmp_path / f"a.{suffix}", moving(scene, 100), options={"g": "10", "qp": "1"})
     content = bytearray(path.read_bytes())
     middle = len(content) // 2
     content[middle : middle + 1500] = np.random.default_rng(0).bytes(1500)

@@ -1,0 +1,106 @@
+"""edgeface run"""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edgeface.cli.options import LOCAL_ADDRESS, Bind, DeviceKeys, Insecure
+from edgeface.cli.process import Console, leave, on_stop_signal, use_no_thread_pools
+from edgeface.errors import WrongCallError
+
+if TYPE_CHECKING:
+    from edgeface.events.types import Event
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[[NAME=]SOURCE]...",
+        help="A webcam's index, a stream's URL, or a file to play at its own pace.",
+    ),
+]
+ModelFile = Annotated[
+    Path | None,
+    typer.Option("--model", "-m", metavar="MODEL", help="The model file. Changes apply at once."),
+]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings and cameras, in TOML.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="This device's name. [default: the host's]")
+]
+Provider = Annotated[
+    str | None, typer.Option(metavar="NAME", help="onnxruntime's provider. [default: cpu]")
+]
+Show = Annotated[bool, typer.Option("--show", help="Draw boxes and names in a window.")]
+Preview = Annotated[bool, typer.Option("--preview", help="Send pictures while someone watches.")]
+Snapshots = Annotated[bool, typer.Option("--snapshots", help="Send each visit's best view.")]
+
+
+class _VisitLines(Console):
+    def send(self, event: "Event") -> None:
+        from edgeface.events.text import describe
+
+        # Health is logged, once for each change.
+        if event.type != "status" and (line := describe(event)):
+            self.print(line)
+
+
+def run(
+    sources: Sources = None,
+    model: ModelFile = None,
+    bind: Bind = None,
+    show: Show = False,
+    config: Config = None,
+    device: Device = None,
+    provider: Provider = None,
+    keys: DeviceKeys = None,
+    insecure: Insecure = False,
+    preview: Preview = False,
+    snapshots: Snapshots = False,
+) -> None:
+    """Watch cameras, and publish who is there (on tcp://127.0.0.1:5556 unless told otherwise)."""
+    # Until the cameras start there is nothing to finish.
+    on_stop_signal(lambda: os._exit(0))
+    use_no_thread_pools()
+    from edgeface.events.publisher import Publisher
+    from edgeface.stream.settings import Settings, load_settings
+
+    settings = load_settings(config) if config else Settings()
+    model = model or settings.model
+    if model is None:
+        raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
+    with ExitStack() as stack:
+        # Bound before the slow imports, so that waiting subscribers are in place for frame one.
+        publisher = stack.enter_context(
+            Publisher(
+                bind or settings.bind or LOCAL_ADDRESS,
+                keys=keys or settings.keys,
+                insecure=insecure or (settings.insecure and not keys),
+            )
+        )
+        from edgeface.apps.cameras import open_cameras
+
+        cameras = open_cameras(sources or (), settings, config.parent if config else Path())
+        windows = None
+        if show:
+            from edgeface.apps.window import Windows, require_display
+
+            require_display()
+            windows = stack.enter_context(Windows())
+        from edgeface.stream.runner import Runner
+
+        runner = Runner(
+            model,
+            cameras,
+            [publisher, stack.enter_context(_VisitLines())],
+            regions={name: camera.region for name, camera in settings.cameras.items()},
+            device=device or settings.device,
+            provider=provider or settings.provider,
+            preview=preview or settings.preview,
+            snapshots=snapshots or settings.snapshots,
+            viewer=windows,
+        )
+        on_stop_signal(runner.stop)
+        failures = runner.run()
+    leave(1 if failures else 0)

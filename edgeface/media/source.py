@@ -1,0 +1,67 @@
+"""Where live frames come from."""
+
+import re
+import time
+from collections.abc import Generator, Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.frame import Frame, Image
+from edgeface.media.network import NetworkCamera
+from edgeface.media.webcam import Webcam
+
+# OpenCV reads the hundreds of an index as the choice of a backend.
+_LAST_INDEX = 99
+_DEVICE_PATHS = ("/dev/video", "/dev/v4l/")
+
+
+class Source(Protocol):
+    """A camera. If it skips frames itself, it may count them in an attribute `dropped`."""
+
+    def frames(self) -> Iterable[Frame | Image]:
+        """Connect, and give each frame as it is captured: a new BGR array, or a timed Frame.
+
+        Returning means that the source has ended for good. Raising means that it is offline: the
+        error's text is published as the reason, and this is called again after a pause.
+        """
+
+
+class PacedClip:
+    """A recording that plays once, at its own pace, as if it were happening now."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
+        self._path = path
+
+    def frames(self) -> Generator[Frame, None, None]:
+        started: tuple[float, float] | None = None
+        try:
+            for frame in read_clip(self._path):
+                steady_s, unix_s = started = started or (time.monotonic(), time.time())
+                time.sleep(max(0, steady_s + frame.time_s - time.monotonic()))
+                yield Frame(frame.picture, unix_s + frame.time_s)
+        except EdgefaceError as error:
+            # Unlike a camera, a file will be no better at the next try.
+            raise DamagedClipError(str(error)) from error
+
+
+def open_source(text: str, folder: Path = Path()) -> Webcam | NetworkCamera | PacedClip:
+    """A webcam's index or path, a URL, or a file under `folder`. Cameras are not contacted yet."""
+    if re.fullmatch(r"[0-9]+", text):
+        if int(text) > _LAST_INDEX:
+            raise EdgefaceError(f"there is no camera {text}: an index is 0 to {_LAST_INDEX}")
+        return Webcam(int(text))
+    if text.startswith(_DEVICE_PATHS):
+        return Webcam(text)
+    if "://" in text:
+        return NetworkCamera(text)
+    path = folder / (Path(text).expanduser() if text.startswith("~/") else text)
+    if re.search(r"[@?=]", text) and not path.exists():
+        # It may be a mistyped URL, so it is not repeated.
+        raise WrongCallError(
+            "a source is neither an existing file nor a URL such as rtsp://user:password@host/path"
+        )
+    return PacedClip(path)

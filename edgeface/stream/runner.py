@@ -1,0 +1,197 @@
+"""Several cameras, one model, and one thread on which every event is delivered."""
+
+import logging
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from os import PathLike
+from typing import Protocol
+
+from edgeface.errors import WrongCallError
+from edgeface.events.images import ImageHeader
+from edgeface.events.publisher import Publisher
+from edgeface.events.types import Event, TrackedFace
+from edgeface.media.frame import Picture
+from edgeface.media.source import Source
+from edgeface.model.model import Model
+from edgeface.stream.feed import Feed
+from edgeface.stream.images import Jpeg, Snapshots
+from edgeface.stream.model_watch import ModelWatch
+from edgeface.stream.pipeline import Pipeline
+from edgeface.stream.settings import Region
+from edgeface.stream.worker import Worker
+
+log = logging.getLogger(__name__)
+
+MAX_CAMERAS = 64
+# Seconds between looks for a new subscriber, a request to stop, and frames to show.
+_TICK_S = 0.04
+# Batches of events that may wait for a slow sink, for each camera. Past that, frames are dropped.
+_OUTBOX_BATCHES = 32
+# Seconds for the cameras to finish their frames and close their visits, and then for the sources
+# to let go of their devices. With the socket's linger, they fit in the 2 s of a stop.
+_LAST_EVENTS_S = 1.0
+_RELEASE_S = 0.2
+
+
+class Sink(Protocol):
+    def send(self, event: Event) -> None:
+        """Called on the thread of `Runner.run`. An exception ends the run, and is raised by it."""
+
+
+class Viewer(Protocol):
+    def show(self, views: Mapping[str, tuple[Picture, Sequence[TrackedFace]]]) -> bool:
+        """Called many times a second with the cameras that have a new frame. False stops the run."""
+
+
+class Runner:
+    """Watches cameras until they all end or `stop` is called. It runs once.
+
+    A model given as a path is taken up again whenever its file changes. A Publisher among the
+    sinks greets each new subscriber with a status, and is the only sink that gets pictures.
+    """
+
+    def __init__(
+        self,
+        model: Model | str | PathLike[str],
+        sources: Mapping[str, Source],
+        sinks: Iterable[Sink],
+        *,
+        regions: Mapping[str, Region | None] | None = None,
+        device: str | None = None,
+        provider: str = "cpu",
+        preview: bool = False,
+        snapshots: bool = False,
+        viewer: Viewer | None = None,
+    ) -> None:
+        if not 1 <= len(sources) <= MAX_CAMERAS:
+            raise WrongCallError(f"give 1 to {MAX_CAMERAS} cameras, not {len(sources)}")
+        if strays := set(regions or ()) - set(sources):
+            raise WrongCallError(f"there is a region but no source for {', '.join(sorted(strays))}")
+        self._models = ModelWatch(model, provider)
+        self._sources, self._regions, self._device = dict(sources), regions or {}, device
+        self._sinks = list(sinks)
+        self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
+        self._preview, self._snapshots, self._viewer = preview, snapshots, viewer
+        self._outbox: queue.Queue[tuple[str, Sequence[Event | Jpeg]]]
+        self._outbox = queue.Queue(_OUTBOX_BATCHES * len(sources))
+        self._latest: dict[str, Event] = {}
+        self._stopping = False
+
+    def stop(self) -> None:
+        """End the run after its last `left` events. Safe in any thread or signal handler."""
+        self._stopping = True
+
+    def set_model(self, model: Model) -> None:
+        """Use this model from each camera's next frame on. Safe in any thread."""
+        self._models.model = model
+
+    def run(self) -> dict[str, str]:
+        """Returns why each camera that failed for good did so, such as a damaged file."""
+        boot, done = uuid.uuid4().hex[:12], threading.Event()
+        with ExitStack() as stack:
+            # All are built before any source starts, so that no frame waits for a network to load.
+            workers = [
+                self._worker(name, boot, stack) for name in self._sources if not self._stopping
+            ]
+            stack.callback(done.set)
+            threading.Thread(target=self._models.follow, args=(done,), daemon=True).start()
+            for publisher in self._publishers:
+                log.info(
+                    "Watching %s, and publishing on %s.",
+                    ", ".join(self._sources),
+                    publisher.address,
+                )
+            self._attend(workers)
+            for worker in workers:
+                worker.thread.start()
+                worker.feed.thread.start()
+            try:
+                self._deliver_until_stopped(workers)
+            finally:
+                self._finish(workers)
+        return {worker.name: worker.failure for worker in workers if worker.failure}
+
+    def _worker(self, name: str, boot: str, stack: ExitStack) -> Worker:
+        region = self._regions.get(name)
+        pipeline = Pipeline(
+            self._models.model, name, device=self._device, boot=boot, live=True, region=region
+        )
+        snapshots = Snapshots() if self._snapshots else None
+        worker = Worker(
+            name, Feed(self._sources[name]), pipeline, self._models, self._post, snapshots
+        )
+        worker.wants_view = self._viewer is not None
+        # MediaPipe must not be closed under a thread that is still inside it.
+        stack.callback(lambda: worker.thread.is_alive() or pipeline.close())
+        return worker
+
+    def _post(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:
+        self._outbox.put((camera, batch))
+
+    def _deliver_until_stopped(self, workers: list[Worker]) -> None:
+        while not self._stopping and any(worker.thread.is_alive() for worker in workers):
+            self._deliver_for(_TICK_S)
+            self._attend(workers)
+
+    def _deliver_for(self, duration_s: float) -> None:
+        deadline = time.monotonic() + duration_s
+        with suppress(queue.Empty):
+            while (left_s := deadline - time.monotonic()) > 0:
+                self._deliver(*self._outbox.get(timeout=left_s))
+
+    def _deliver(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:
+        for item in batch:
+            if isinstance(item, Jpeg):
+                self._send_image(camera, item)
+                continue
+            self._latest[camera] = item
+            for sink in list(self._sinks):
+                try:
+                    sink.send(item)
+                except Exception:
+                    # The other sinks are still owed their last events.
+                    self._sinks.remove(sink)
+                    raise
+
+    def _send_image(self, camera: str, jpeg: Jpeg) -> None:
+        if latest := self._latest.get(camera):
+            header = ImageHeader(
+                **latest.model_dump(include={"device", "camera", "boot", "frame"}),
+                time=jpeg.time_s,
+                width=jpeg.size[0],
+                height=jpeg.size[1],
+                track=jpeg.track,
+            )
+            for publisher in self._publishers:
+                publisher.send_image(jpeg.kind, camera, header, jpeg.content)
+
+    def _attend(self, workers: list[Worker]) -> None:
+        """Serve new subscribers and the viewer."""
+        joined = [publisher.poll() for publisher in self._publishers]
+        views = {}
+        for worker in workers:
+            if any(joined):
+                worker.request_status()
+            worker.wants_preview = self._preview and any(
+                publisher.wants_images("preview", worker.name) for publisher in self._publishers
+            )
+            if worker.view:
+                views[worker.name], worker.view = worker.view, None
+        if self._viewer and not self._viewer.show(views):
+            self.stop()
+
+    def _finish(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            worker.stop()
+        deadline = time.monotonic() + _LAST_EVENTS_S
+        while time.monotonic() < deadline and any(worker.thread.is_alive() for worker in workers):
+            self._deliver_for(_TICK_S / 4)
+        while not self._outbox.empty():
+            self._deliver(*self._outbox.get())
+        deadline = time.monotonic() + _RELEASE_S
+        for worker in workers:
+            worker.feed.thread.join(max(0, deadline - time.monotonic()))

@@ -1,0 +1,129 @@
+"""The settings file: a device and its cameras, in TOML."""
+
+import difflib
+import json
+import re
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import ErrorDetails
+
+from edgeface.errors import EdgefaceError
+from edgeface.events.types import Label
+
+VERSION = 1
+_BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'C:\clips\door.mp4'"
+
+# Left, top, right and bottom, as shares of the frame's width and height.
+Region = tuple[float, float, float, float]
+
+
+def _region(given: object) -> object:
+    match given:
+        case [
+            int() | float() as left,
+            int() | float() as top,
+            int() | float() as right,
+            int() | float() as bottom,
+        ] if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return given
+    raise ValueError(
+        "must be [left, top, right, bottom] as shares of the frame from 0 to 1, "
+        "such as [0.25, 0, 0.75, 1]"
+    )
+
+
+def _text(given: object) -> str:
+    if type(given) not in (str, int) or not str(given).strip():
+        raise ValueError("must be text in quotes")
+    # TOML reads the \t and the \n of "C:\temp\new.mp4" as a tab and a new line.
+    if re.search(r"[\x00-\x1f]", str(given).strip(" ")):
+        raise ValueError(f"holds a control character: {_BACKSLASH_HINT}")
+    return str(given).strip()
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or ".") / path.expanduser()
+
+
+_Text = Annotated[str, BeforeValidator(_text)]
+_Path = Annotated[Path, BeforeValidator(_text), AfterValidator(_beside_file)]
+
+
+class _Table(BaseModel):
+    # A source may hold a password, so no error quotes a value.
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class CameraSettings(_Table):
+    source: _Text | None = Field(default=None, repr=False)
+    region: Annotated[Region, BeforeValidator(_region)] | None = None
+
+
+class Settings(_Table):
+    version: int = Field(default=VERSION, ge=1, strict=True)
+    device: Label | None = None
+    model: _Path | None = None
+    provider: _Text = "cpu"
+    bind: _Text | None = None
+    keys: _Path | None = None
+    insecure: StrictBool = False
+    preview: StrictBool = False
+    snapshots: StrictBool = False
+    cameras: dict[Label, CameraSettings] = {}
+
+
+def load_settings(path: str | PathLike[str]) -> Settings:
+    """`model` and `keys` come back resolved against the file's folder; sources stay as typed."""
+    path = Path(path)
+    try:
+        content = path.read_bytes()
+        # Windows saves text with a byte order mark, and PowerShell in UTF-16.
+        tables = tomllib.loads(content.decode(json.detect_encoding(content)))
+    except OSError as error:
+        raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
+    except UnicodeDecodeError:
+        raise EdgefaceError(f"{path} is not Unicode text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        escape = re.match("Unescaped|Invalid hex|Escaped", str(error))
+        hint = _BACKSLASH_HINT if escape else 'lines look like key = "text", in straight quotes'
+        raise EdgefaceError(f"{path} is not valid TOML. {error}: {hint}") from None
+    version = tables.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise EdgefaceError(
+            f"{path} has settings of version {version}, and this edgeface reads only version "
+            f"{VERSION}: upgrade edgeface"
+        )
+    try:
+        return Settings.model_validate(tables, context=path.parent)
+    except ValidationError as error:
+        raise EdgefaceError(f"{path}: {'; '.join(map(_explain, error.errors()))}") from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    parts = [str(part) for part in fault["loc"] if part != "[key]"]
+    key = repr(".".join(parts))
+    if fault["type"] == "extra_forbidden":
+        known = list((CameraSettings if len(parts) > 1 else Settings).model_fields)
+        if len(parts) > 1 and parts[-1] in Settings.model_fields:
+            return f"{key} is not a camera's setting: move it above the first [cameras.NAME]"
+        if close := difflib.get_close_matches(parts[-1].lower(), known, n=1):
+            return f"unknown setting {key}: did you mean {close[0]!r}?"
+        return f"unknown setting {key}: choose from {', '.join(known)}"
+    if fault["type"] == "string_pattern_mismatch":
+        return f"{key}: a name may hold only letters, digits, _ and -"
+    if fault["type"] in ("dict_type", "model_type"):
+        return f"{key} must be a table: start each camera with a line such as [cameras.door]"
+    return f"{key} {re.sub('^(Value error,|Input) ', '', fault['msg'])}"
