@@ -61,6 +61,6 @@ def train(
     for note in report.notes:
         typer.echo(str(note))
     people = counted(len(report.people), "person", "people")
-    views = counted(sum(p.folder_views + p.enrolled_views for p in report.people), "view")
+    views = counted(sum(person.views for person in report.people), "view")
     names = listed([person.name for person in report.people]) or "everyone is a stranger"
     typer.echo(f"{printable(model)} knows {people} from {views}: {names}")

@@ -65,6 +65,10 @@ class Person(BaseModel, frozen=True):
     def id(self) -> str:
         return person_id(self.name)
 
+    @property
+    def views(self) -> int:
+        return self.folder_views + self.enrolled_views
+
 
 class SavedPhoto(BaseModel, frozen=True):
     """A picture that `enroll --save` wrote, and that `forget` may therefore delete."""

@@ -19,7 +19,7 @@ def lookalikes(contents: Contents, only: str | None = None) -> list[Note]:
     templates = direction(contents.folder_sums + contents.enrolled_sums)
     thresholds = contents.metadata.encoder.thresholds
     # Every pair is a chance of a false alarm, so the bar rises as for a gallery of that many.
-    pairs = max(len(names) * (len(names) - 1) / 2, 1)
+    pairs = max((len(names) - 1) * (len(names) / 2 if only is None else 1), 1)
     bar = thresholds.name + thresholds.per_decade * math.log10(pairs)
     rows: Sequence[int] = range(len(names)) if only is None else [names.index(only)]
     alike: dict[tuple[int, int], float] = {}

@@ -33,7 +33,7 @@ _idle_finders: defaultdict[int, list[Finder]] = defaultdict(list)
 
 @contextmanager
 def borrow_finder() -> Iterator[Finder]:
-    """A finder for this thread alone. They are kept, as building one costs as much as ten photos."""
+    """A finder for this thread alone. Each is kept, since building one is slow."""
     idle = _idle_finders[os.getpid()]
     try:
         finder = idle.pop()

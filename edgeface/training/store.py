@@ -33,7 +33,7 @@ def changing(path: Path) -> Iterator[Contents | None]:
     with ExitStack() as held:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            # The lock file is empty. It is open to all, or one run under sudo would shut out others.
+            # The empty lock file is open to all, or a run under sudo would shut its owner out.
             lock = FileLock(target.with_name(f".{target.name}.lock"), _LOCK_TIMEOUT_S, mode=0o666)
             held.enter_context(lock)
         except Timeout as error:

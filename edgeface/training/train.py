@@ -1,7 +1,6 @@
 """From a folder of photos to a model file."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -12,16 +11,14 @@ from edgeface.model.metadata import clean_name, person_id
 from edgeface.training.base import base_encoder
 from edgeface.training.carry_over import carry_over, check_encoder_change
 from edgeface.training.embedder import load_embedder
-from edgeface.training.export import Encoder
 from edgeface.training.gallery import Gallery, Tally, check_size
+from edgeface.training.intake import read_views, wanted_files
 from edgeface.training.lookalikes import lookalikes
 from edgeface.training.looking import Progress
-from edgeface.training.photos import files_under, list_people
-from edgeface.training.report import Note, Report, UnusablePhotosError, counted, listed
-from edgeface.training.saved import is_ours
-from edgeface.training.shots import read_shots
+from edgeface.training.photos import list_people
+from edgeface.training.report import Note, Report, UnusablePhotosError, listed
 from edgeface.training.store import changing, read_earlier, write_model
-from edgeface.training.subjects import choose_takes
+from edgeface.training.strangers import calibrate_on, stranger_files
 from edgeface.training.views import View, Viewer
 
 
@@ -51,13 +48,13 @@ def train(
 
         recipe = fit_recipe(compensation)
     # A fit has no encoder until the faces are chosen, so the base encoder chooses them.
-    encoder = base_encoder(None if fit else compensation) if embedder is None else None
-    encoder = encoder or load_embedder(embedder or "")
+    base = None if fit else compensation
+    encoder = base_encoder(base) if embedder is None else load_embedder(embedder)
     contents = read_earlier(model)
     earlier = Gallery.of(contents) if contents else Gallery(encoder)
     entries = list_people(photos)
     check_size(len(entries))
-    passers_by = [] if strangers is None else _stranger_files(Path(strangers))
+    passers_by = [] if strangers is None else stranger_files(Path(strangers))
     keep_calibration = strangers is None and not no_strangers
     same_encoder = not fit and encoder.info.id == earlier.encoder.info.id
     if not same_encoder:
@@ -66,8 +63,8 @@ def train(
         raise EdgefaceError(f"{model} has not forgotten {listed(never)}: check the spelling")
 
     gallery = Gallery(encoder, retired=earlier.retired - set(map(person_id, restored)))
-    wanted, notes = _wanted(entries, gallery.retired, earlier, same_encoder=same_encoder)
-    views, remarks = _views(wanted, Viewer(encoder.empty().load(), keep=recipe), progress)
+    wanted, notes = wanted_files(entries, gallery.retired, earlier, same_encoder=same_encoder)
+    views, remarks = read_views(wanted, Viewer(encoder.empty().load(), keep=recipe), progress)
     notes += remarks
     if not views and not notes and (earlier.folder or not earlier.enrolled):
         raise EdgefaceError(f"{photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg")
@@ -85,7 +82,7 @@ def train(
     if fit:
         notes += _fit(gallery, views, compensation, pixels)
     if passers_by:
-        notes += _calibrate(gallery, safe, passers_by, progress)
+        notes += calibrate_on(gallery, safe, passers_by, progress)
 
     with changing(model) as latest:
         if latest:
@@ -128,48 +125,6 @@ def _failure(names: list[str], outcome: str, report: Report) -> UnusablePhotosEr
     )
 
 
-def _wanted(
-    entries: dict[str, list[Path]], retired: set[str], earlier: Gallery, *, same_encoder: bool
-) -> tuple[dict[str, list[Path]], list[Note]]:
-    """Leave out forgotten people's photos, and saved pictures of views that the model keeps."""
-    saved: dict[str, list] = {}
-    for photo in earlier.saved:
-        saved.setdefault(photo.person, []).append(photo)
-    wanted, notes = {}, []
-    for name, own in entries.items():
-        person = person_id(name)
-        if person not in retired and person not in saved:
-            wanted[name] = own
-            continue
-        files = [file for entry in own for file in files_under(entry)]
-        ours = [file for file in files if is_ours(file, saved.get(person, []))]
-        theirs = [file for file in files if file not in ours]
-        if person in retired and theirs:
-            text = (
-                f"Passed over the photos of {name}, who was forgotten or replaced. "
-                "To use them, add --restore with that name"
-            )
-            notes.append(Note("passed_over", text, name))
-        usable = [] if person in retired else theirs
-        usable += [] if same_encoder and name in earlier.enrolled else ours
-        if usable:
-            wanted[name] = usable
-    return wanted, notes
-
-
-def _views(
-    entries: dict[str, list[Path]], viewer: Viewer, progress: Progress | None
-) -> tuple[dict[str, list[View]], list[Note]]:
-    views, notes = {}, []
-    for name, shots in read_shots(entries, viewer, progress).items():
-        # A document beside the folders is nobody, but an empty folder is somebody.
-        if shots or any(entry.is_dir() for entry in entries[name]):
-            takes, remarks = choose_takes(name, shots, viewer.model.thresholds)
-            views[name] = [view for take in takes for view in take.views]
-            notes += remarks
-    return views, notes
-
-
 def _fit(
     gallery: Gallery, views: dict[str, list[View]], compensation: str | None, pixels: int | None
 ) -> list[Note]:
@@ -182,32 +137,6 @@ def _fit(
         embeddings, _ = fitted.run(np.stack([face.pixels for face in own]))
         gallery.folder[name] = Tally(embeddings.sum(axis=0), len(own))
     return [Note("encoder", remark) for remark in remarks]
-
-
-def _stranger_files(folder: Path) -> list[Path]:
-    files = files_under(folder) if folder.exists() else []
-    if not files:
-        raise EdgefaceError(f"{folder} holds no photos of strangers: check the path")
-    return files
-
-
-def _calibrate(
-    gallery: Gallery, enrolled: dict[str, Tally], files: list[Path], progress: Progress | None
-) -> list[Note]:
-    from edgeface.training.calibration import calibrate
-
-    encoder = gallery.encoder
-    viewer = Viewer(encoder.empty().load(), keep=encoder.info.recipe)
-    shots = read_shots({"": files}, viewer, progress)[""]
-    views = [view for shot in shots for person in shot.people for view in person]
-    faces = [view.prepared for view in views if view.prepared and not view.flaw]
-    if not faces:
-        raise EdgefaceError("--strangers holds no usable face: add clear photos of passers-by")
-    thresholds = calibrate(replace(gallery, enrolled=enrolled).contents(), faces)
-    info = encoder.info.model_copy(update={"thresholds": thresholds})
-    gallery.encoder, gallery.strangers = Encoder(encoder.graph, info), len(faces)
-    notes = [Note("skipped", f"Skipped: {s.trouble}", None, s.file) for s in shots if s.trouble]
-    return [*notes, Note("calibration", f"Calibrated on {counted(len(faces), 'stranger')}")]
 
 
 def _retire(gallery: Gallery, people: set[str], model: Path) -> None:

@@ -30,6 +30,7 @@ class View:
     flaw: Reason | None
     # How much the encoder trusts this view, from 0 to 1.
     weight: float
+    yaw_deg: float
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
     prepared: Prepared | None
     portrait_jpeg: bytes | None
@@ -49,6 +50,7 @@ class Viewer:
                 match.embedding,
                 self.model.thresholds.flaw(face.quality),
                 match.weight,
+                sighting.yaw_deg,
                 prepare(picture, sighting, self.keep) if self.keep else None,
                 _portrait_jpeg(picture, sighting.box) if self.portraits else None,
             )
@@ -72,7 +74,7 @@ def nearest_centre(picture: Picture, boxes: Sequence[Box]) -> int:
 
 
 def dominant(picture: Picture, boxes: Sequence[Box]) -> int | None:
-    """The face that the picture is clearly about: the one it is framed on, or by far the largest."""
+    """The face that the picture is clearly about: it is framed on it, or that is much larger."""
     if not boxes:
         return None
     widths = [box.width for box in boxes]

@@ -1,0 +1,178 @@
+"""Adding and removing one person, without redoing the others."""
+
+import difflib
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from edgeface.apps.sitting import sit_before
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import write_private
+from edgeface.media.source import PacedClip, Source, open_source
+from edgeface.model.metadata import clean_name, person_id
+from edgeface.training import saved
+from edgeface.training.base import base_encoder
+from edgeface.training.embedder import load_embedder
+from edgeface.training.export import Contents, Encoder
+from edgeface.training.gallery import Gallery, Tally, check_size
+from edgeface.training.lookalikes import lookalikes
+from edgeface.training.looking import Progress
+from edgeface.training.report import Note, Report, UnusablePhotosError, counted
+from edgeface.training.shots import Shot, read_shots
+from edgeface.training.store import changing, read_earlier, write_model
+from edgeface.training.subjects import choose_takes
+from edgeface.training.views import Viewer
+
+AnyPath = str | PathLike[str]
+
+
+def enroll(
+    name: str,
+    files: AnyPath | Iterable[AnyPath] = (),
+    *,
+    model: AnyPath,
+    source: str | Source | None = None,
+    save: AnyPath | None = None,
+    add: bool = False,
+    replace: bool = False,
+    embedder: AnyPath | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Add a person from photos, clips, folders or a camera, as `edgeface enroll` does."""
+    name, model = clean_name(name), Path(model)
+    paths = [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
+    if add and replace:
+        raise WrongCallError("--add and --replace contradict each other: drop one")
+    if not paths and source is None:
+        raise WrongCallError(f"give photos or clips of {name}, or a camera such as --from 0")
+    camera = open_source(source) if isinstance(source, str) else source
+    if isinstance(source, str) and isinstance(camera, PacedClip):
+        # A recording needs no guidance, and need not be waited for.
+        paths, camera = [*paths, Path(source).expanduser()], None
+    if missing := [path for path in paths if not path.exists()]:
+        raise EdgefaceError(f"{missing[0]} does not exist: check the path")
+    folder = None if save is None else saved.folder_for(Path(save), name)
+    earlier = read_earlier(model)
+    encoder = _encoder(earlier, embedder, model)
+    gallery = _open_to(name, earlier, encoder, model, existing=add or replace)
+
+    viewer = Viewer(encoder.empty().load(), portraits=folder is not None)
+    shots = read_shots({name: paths}, viewer, progress)[name]
+    if camera is not None:
+        shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer)], 0))
+    known = None if replace else gallery.tally(name)
+    takes, notes = choose_takes(name, shots, encoder.info.thresholds, known.sum if known else None)
+    if not takes:
+        misfiled = any(note.kind == "wrong_photo" for note in notes)
+        remedy = "if it is them, use --replace" if misfiled else "give a clear photo of one face"
+        raise UnusablePhotosError(
+            f"no usable photo of {name}, who was not enrolled: {remedy}",
+            Report(earlier.metadata.people if earlier else (), (*notes,)),
+        )
+    pictures = {
+        saved.record(folder, name, view.portrait_jpeg): view.portrait_jpeg
+        for take in takes
+        for view in take.views
+        if folder and view.portrait_jpeg
+    }
+
+    with changing(model) as latest:
+        gallery = _open_to(name, latest, encoder, model, existing=add or replace)
+        if replace and gallery.tally(name):
+            notes += _remove(gallery, name)
+        views = [view for take in takes for view in take.views]
+        gallery.enrolled[name] = Tally.of(views).plus(gallery.enrolled.get(name))
+        gallery.saved += [photo for photo in pictures if photo not in gallery.saved]
+        contents = gallery.contents()
+        # The record comes first, so that no picture exists that `forget` would not know of.
+        write_model(model, contents)
+        try:
+            for photo, jpeg in pictures.items():
+                write_private(saved.path_of(photo), jpeg)
+        except EdgefaceError as error:
+            raise EdgefaceError(f"{name} is enrolled, but edgeface {error}") from error
+    if pictures:
+        notes.append(Note("saved", f"Saved {counted(len(pictures), 'view')} in {folder}", name))
+    return Report(contents.metadata.people, (*notes, *lookalikes(contents, only=name)))
+
+
+def forget(name: str, model: AnyPath) -> Report:
+    """Remove a person from the model and from all else that edgeface stored on this device."""
+    from edgeface.subscribers.dashboard.history import default_history_path, erase_person
+
+    name, model = clean_name(name), Path(model)
+    absent = EdgefaceError(f"there is no model at {model}: check the path")
+    if not model.exists():
+        raise absent
+    with changing(model) as latest:
+        if latest is None:
+            raise absent
+        gallery = _changeable(latest, model)
+        # Forgetting again is no error: it finishes what a killed run began.
+        traces = gallery.retired | {photo.person for photo in gallery.saved}
+        if not gallery.tally(name) and person_id(name) not in traces:
+            close = difflib.get_close_matches(name, gallery.names, 1)
+            remedy = f"did you mean {close[0]}?" if close else "`edgeface inspect` lists who is"
+            raise EdgefaceError(f"{name} is not in {model}: {remedy}")
+        notes = _remove(gallery, name)
+        contents = gallery.contents()
+        write_model(model, contents)
+    if (history := default_history_path()).exists():
+        visits = counted(erase_person(history, name), "visit")
+        notes.append(Note("deleted", f"Erased {visits} from {history}", name, history))
+    return Report(contents.metadata.people, (*notes,))
+
+
+def _encoder(earlier: Contents | None, embedder: AnyPath | None, model: Path) -> Encoder:
+    if embedder is None:
+        return earlier.encoder if earlier else base_encoder()
+    encoder = load_embedder(embedder)
+    if earlier and earlier.encoder.info.id != encoder.info.id:
+        raise WrongCallError(
+            f"{model} has another encoder: drop --embedder, or change it with `edgeface train`"
+        )
+    return earlier.encoder if earlier else encoder
+
+
+def _changeable(contents: Contents, model: Path) -> Gallery:
+    if contents.metadata.encoder.kind == "fit":
+        raise EdgefaceError(
+            f"{model} was made with --fit, so each person is part of its projection: "
+            "change the photos and run `edgeface train --fit` again"
+        )
+    return Gallery.of(contents)
+
+
+def _open_to(
+    name: str, contents: Contents | None, encoder: Encoder, model: Path, *, existing: bool
+) -> Gallery:
+    """The gallery, if it can take views of this name by this encoder."""
+    gallery = _changeable(contents, model) if contents else Gallery(encoder)
+    if gallery.encoder.info.id != encoder.info.id:
+        raise EdgefaceError(f"{model} was given another encoder meanwhile: enroll {name} again")
+    names = gallery.names
+    if name in names and not existing:
+        raise WrongCallError(
+            f"{name} is already in {model}: give --add for more views, or --replace to start anew"
+        )
+    if name not in names:
+        check_size(len(names) + 1)
+        if twin := next((other for other in names if other.casefold() == name.casefold()), None):
+            raise WrongCallError(
+                f"{model} already has {twin}: use that spelling, or a name that differs more"
+            )
+    return gallery
+
+
+def _remove(gallery: Gallery, name: str) -> list[Note]:
+    """The pictures go before their record does, so that a killed run leaves none unrecorded."""
+    person = person_id(name)
+    deleted = saved.delete(photo for photo in gallery.saved if photo.person == person)
+    gallery.saved = [photo for photo in gallery.saved if photo.person != person]
+    gallery.enrolled.pop(name, None)
+    gallery.retired.add(person)
+    notes = [Note("deleted", f"Deleted the saved view {file}", name, file) for file in deleted]
+    if gallery.folder.pop(name, None):
+        text = f"Your own photos of {name} stay where they are, and `train` now passes over them"
+        notes.append(Note("passed_over", text, name))
+    return notes

@@ -1,0 +1,142 @@
+"""What a model holds, and what each stage makes of a photo."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from onnx import numpy_helper
+
+from edgeface.apps.identify import as_face, verdict
+from edgeface.errors import WrongCallError
+from edgeface.events.types import Face
+from edgeface.files import write_private
+from edgeface.media.frame import Image
+from edgeface.model.metadata import Metadata
+from edgeface.model.model import Model, read_model_file
+from edgeface.training.export import Encoder, unpack
+from edgeface.training.looking import find_in_photo
+from edgeface.vision.crop import crop, shrink
+from edgeface.vision.overlay import draw_faces
+from edgeface.vision.prepare import prepare
+from edgeface.vision.quality import Quality
+from edgeface.vision.sighting import Floats
+
+# More would not be legible in one picture.
+_FACES_SHOWN, _SCORES_SHOWN, _OVERVIEW_PX = 6, 5, 700
+
+
+@dataclass(frozen=True, slots=True)
+class Stages:
+    """One face on its way to a verdict."""
+
+    face: Face
+    quality: Quality
+    crop: Image
+    compensated: Floats
+    # The highest scores by name, the best first.
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    model_id: str
+    metadata: Metadata
+    # Which pixels of a crop the encoder keeps. An embedder has no mask.
+    mask: Image | None
+    faces: tuple[Stages, ...] = ()
+
+
+def inspect(
+    model: str | PathLike[str],
+    photo: str | PathLike[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+) -> Inspection:
+    """Describe a model, and follow a photo's faces through it. `out` gets a PNG of the stages."""
+    if out is not None and photo is None:
+        raise WrongCallError("--out is for the stages of a photo: give a photo too")
+    if out is not None and Path(out).suffix.lower() != ".png":
+        raise WrongCallError(f"the stages are drawn as a PNG: end {out} with .png")
+    if out is not None and Path(out).exists() and Path(out).samefile(photo or model):
+        raise WrongCallError(f"the stages would overwrite {photo}: choose another --out")
+    content = read_model_file(Path(model))
+    opened = Model(content, source=str(model))
+    mask = _mask(unpack(content, str(model)).encoder)
+    if photo is None:
+        return Inspection(opened.id, opened.metadata, mask)
+
+    read, found = find_in_photo(photo)
+    recipe, faces, marks = opened.recipe, [], []
+    block = max(max(read.picture.width, read.picture.height) // _OVERVIEW_PX, 1)
+    block = min(block, read.picture.width, read.picture.height)
+    for sighting in found:
+        prepared = prepare(read.picture, sighting, recipe)
+        [match] = opened.match([prepared])
+        [scores] = opened.run(prepared.pixels[None])[1]
+        top = np.argsort(-scores)[:_SCORES_SHOWN]
+        faces.append(
+            Stages(
+                as_face(sighting, match, opened, read.scale),
+                prepared.quality,
+                crop(read.picture, sighting.points, recipe.geometry, grey=not recipe.colour),
+                prepared.pixels,
+                {opened.people[row].name: float(scores[row]) for row in top},
+            )
+        )
+        marks.append(as_face(sighting, match, opened, 1 / block))
+    inspection = Inspection(opened.id, opened.metadata, mask, (*faces,))
+    if out is not None:
+        overview = draw_faces(shrink(read.picture.bgr(), block), marks)
+        write_private(Path(out), _draw(inspection, overview))
+    return inspection
+
+
+def _mask(encoder: Encoder) -> Image | None:
+    tensor = next((t for t in encoder.graph.graph.initializer if t.name == "mask"), None)
+    if tensor is None:
+        return None
+    geometry, values = encoder.info.recipe.geometry, numpy_helper.to_array(tensor).ravel()
+    kept = np.zeros(geometry.height * geometry.width, bool)
+    # A graph either gathers the kept pixels by index, or multiplies the others by zero.
+    kept[values if values.dtype == np.int64 else values != 0] = True
+    return kept.reshape(geometry.height, geometry.width)
+
+
+def _draw(inspection: Inspection, overview_bgr: Image) -> bytes:
+    from matplotlib.figure import Figure
+
+    faces, mask = inspection.faces[:_FACES_SHOWN], inspection.mask
+    rows = max(len(faces), 1)
+    figure = Figure(figsize=(14, 2.9 * rows), layout="constrained")
+    grid = figure.add_gridspec(rows, 5, width_ratios=(1.8, 1, 1, 1, 1.6))
+    overview = figure.add_subplot(grid[:, 0], title="found" if faces else "no face found")
+    overview.imshow(overview_bgr[..., ::-1])
+    overview.axis("off")
+    for row, stages in enumerate(faces):
+        shown = stages.compensated.clip(0, 255).astype(np.uint8)
+        kept = "no mask" if mask is None else f"mask: {mask.sum()} pixels"
+        masked = (
+            shown if mask is None else np.where(mask[..., None], shown[..., None], (110, 60, 0))
+        )
+        compensation = inspection.metadata.encoder.recipe.compensation.kind
+        pictures = {"crop": stages.crop, f"compensated: {compensation}": shown, kept: masked}
+        for column, (title, pixels) in enumerate(pictures.items(), 1):
+            axes = figure.add_subplot(grid[row, column], title=title)
+            axes.imshow(pixels[..., ::-1] if pixels.ndim == 3 else pixels, "gray", vmin=0, vmax=255)
+            axes.axis("off")
+        bars = figure.add_subplot(grid[row, 4], xlim=(0, 1), ylim=(_SCORES_SHOWN - 0.5, -0.5))
+        places = range(len(stages.scores))
+        colours = ["#1b7f5c" if name == stages.face.name else "#8d99ae" for name in stages.scores]
+        drawn = bars.barh(places, [max(s, 0) for s in stages.scores.values()], color=colours)
+        bars.bar_label(drawn, [f"{score:.2f}" for score in stages.scores.values()], padding=2)
+        bars.set_yticks(places, [name[:24] for name in stages.scores], parse_math=False)
+        bars.set_title(verdict(stages.face)[-48:], parse_math=False, fontsize="medium")
+        bars.spines[["top", "right"]].set_visible(False)
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The bundled font lacks some scripts.
+        figure.savefig(content, format="png", dpi=100)
+    return content.getvalue()

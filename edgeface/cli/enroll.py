@@ -1,0 +1,55 @@
+"""edgeface enroll"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import ModelPath
+from edgeface.cli.reporting import reading_photos
+
+
+def enroll(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that events will carry.")],
+    model: ModelPath,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Photos, clips or folders.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option("--from", metavar="SOURCE", help="A webcam index, a stream URL or a clip."),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="PHOTOS", help="Keep the views there, for a change of encoder."),
+    ] = None,
+    add: Annotated[bool, typer.Option("--add", help="Add views to an enrolled name.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Start a name anew.")] = False,
+    embedder: Annotated[
+        str | None,
+        typer.Option(metavar="sface|FILE.onnx", help="The face network of a new model."),
+    ] = None,
+) -> None:
+    """Add a person from photos or a camera, creating the model if there is none."""
+    from edgeface.apps.enrolment import enroll
+    from edgeface.model.metadata import clean_name, printable
+    from edgeface.training.report import counted
+
+    with reading_photos() as progress:
+        report = enroll(
+            name,
+            files or (),
+            model=model,
+            source=source,
+            save=save,
+            add=add,
+            replace=replace,
+            embedder=embedder,
+            progress=progress,
+        )
+    for note in report.notes:
+        typer.echo(str(note))
+    name = clean_name(name)
+    views = next(person.views for person in report.people if person.name == name)
+    people = counted(len(report.people), "person", "people")
+    typer.echo(f"Enrolled {name} with {counted(views, 'view')}. {printable(model)} knows {people}")

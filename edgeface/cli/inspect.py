@@ -1,0 +1,66 @@
+"""edgeface inspect"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import AsJson, ModelPath
+
+
+def inspect(
+    model: ModelPath,
+    photo: Annotated[
+        Path | None, typer.Argument(metavar="[PHOTO]", help="Draw each stage for this photo.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.png", help="Where to draw. By default PHOTO.stages.png, here."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List who is enrolled, or show what each stage makes of a photo."""
+    from edgeface.apps.identify import verdict
+    from edgeface.apps.inspection import inspect
+    from edgeface.model.metadata import printable
+    from edgeface.training.report import counted
+
+    out = out or (Path(f"{photo.stem}.stages.png") if photo else None)
+    result = inspect(model, photo, out=out)
+    metadata, encoder = result.metadata, result.metadata.encoder
+    if as_json:
+        summary = {
+            "model": result.model_id,
+            "format": metadata.format,
+            "encoder": encoder.model_dump(exclude={"recipe"}),
+            "compensation": encoder.recipe.compensation.kind,
+            "strangers": metadata.strangers,
+            "people": [{"person": person.id, **person.model_dump()} for person in metadata.people],
+            "retired": metadata.retired,
+            "faces": [{**each.face.model_dump(), "scores": each.scores} for each in result.faces],
+        }
+        typer.echo(json.dumps(summary))
+    elif photo:
+        for each in result.faces:
+            quality = each.quality
+            typer.echo(verdict(each.face))
+            typer.echo(
+                f"  {quality.face_px:.0f} px wide, turned {quality.turn_deg:.0f} degrees, "
+                f"contrast {quality.contrast:.0f}, sharpness {quality.sharpness:.2f}"
+            )
+            for name, score in each.scores.items():
+                typer.echo(f"  {score:5.2f}  {name}")
+        typer.echo(f"Drew the stages of {counted(len(result.faces), 'face')} in {printable(out)}")
+    else:
+        kept = "" if result.mask is None else f", {result.mask.sum()} pixels kept"
+        site = f"calibrated on {counted(metadata.strangers, 'stranger')}"
+        typer.echo(f"Model       {result.model_id}, format {metadata.format}")
+        typer.echo(f"Encoder     {encoder.kind}, {encoder.recipe.compensation.kind}{kept}")
+        typer.echo(f"Thresholds  {site if metadata.strangers else 'not calibrated on this site'}")
+        typer.echo(f"People      {len(metadata.people)}")
+        if metadata.people:
+            typer.echo("\nperson            trained  enrolled  name")
+        for person in metadata.people:
+            views = f"{person.folder_views:7}  {person.enrolled_views:8}"
+            typer.echo(f"{person.id}  {views}  {person.name}")
