@@ -36,3 +36,9 @@ SubscriberKeys = Annotated[
         help="A subscriber's key file: once for all addresses, or once for each in their order.",
     ),
 ]
+Certificate = Annotated[
+    Path | None, typer.Option("--cert", metavar="FILE", help="Our TLS certificate, in PEM.")
+]
+CertificateKey = Annotated[
+    Path | None, typer.Option("--cert-key", metavar="FILE", help="That certificate's private key.")
+]

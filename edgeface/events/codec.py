@@ -48,7 +48,7 @@ def decode(frames: Sequence[bytes]) -> Event | Image | None:
     for kind in get_args(ImageKind):
         if frames[0].startswith(f"{IMAGE_ROOT}{kind}/".encode()):
             header = _parse(_headers(), frames[1])
-            return header and Image(kind, header, frames[2])
+            return Image(kind, header, frames[2]) if header else None
     return None
 
 

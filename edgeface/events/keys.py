@@ -57,12 +57,13 @@ def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
         return kind.model_validate(fields)
     except OSError as error:
         raise EdgefaceError(
-            f"cannot read the key file {path} ({error.strerror}): `edgeface keys` makes one"
+            f"cannot read the key file {path} ({error.strerror}): `edgeface keys FILE --add NAME` "
+            "makes one"
         ) from None
     except (ValueError, KeyError, TypeError):
         # The cause is left out because it would quote the secret.
         raise EdgefaceError(
-            f"{path} is damaged or not a key file: `edgeface keys` makes one"
+            f"{path} is damaged or not a key file: `edgeface keys FILE --add NAME` makes one"
         ) from None
 
 

@@ -10,7 +10,8 @@ Reason = Literal["pending", "small", "dark", "blurred", "turned", "ambiguous"]
 Cause = Literal["gone", "corrected", "offline", "ended", "model"]
 
 # Devices and cameras appear in topics, so their names hold nothing with a meaning there.
-Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+LABEL_PATTERN = r"^[A-Za-z0-9_-]+$"
+Label = Annotated[str, Field(pattern=LABEL_PATTERN)]
 
 
 class Record(BaseModel):

@@ -1,0 +1,78 @@
+"""edgeface dashboard"""
+
+import contextlib
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from edgeface.cli.options import Addresses, Certificate, CertificateKey, SubscriberKeys
+from edgeface.errors import EdgefaceError, WrongCallError
+
+PASSWORD_VARIABLE = "EDGEFACE_DASHBOARD_PASSWORD"
+
+
+def dashboard(
+    addresses: Addresses = None,
+    keys: SubscriberKeys = None,
+    host: Annotated[
+        str, Option("--host", metavar="IP", help="Listen here. Beyond loopback, needs a password.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option("--port", metavar="PORT", min=0, max=65535)] = 8080,
+    password_file: Annotated[
+        Path | None, Option(metavar="FILE", help=f"The page's password, or ${PASSWORD_VARIABLE}.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
+    ] = None,
+    cert: Certificate = None,
+    cert_key: CertificateKey = None,
+    history: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="[default: ~/.local/share/edgeface/history.sqlite]"),
+    ] = None,
+    retention_days: Annotated[
+        int | None,
+        Option(metavar="DAYS", min=0, max=36_500, help="0 keeps all. [default: as before, or 30]"),
+    ] = None,
+    erase: Annotated[
+        str | None, Option(metavar="NAME", help="Erase this person from the history, and exit.")
+    ] = None,
+) -> None:
+    """Serve a web page of who is present, each camera's health, and past visits."""
+    from edgeface.subscribers.dashboard.history import default_history_path, erase_person
+    from edgeface.subscribers.password import read_password
+
+    history = history or default_history_path()
+    if erase is not None:
+        if addresses:
+            raise WrongCallError("--erase takes no address: put a name with spaces in quotes")
+        if not (erased := erase_person(history, erase)):
+            raise EdgefaceError(f"{history} holds no visit of {erase!r}: check it and --history")
+        print(f"Erased {erased} visit{'s' * (erased != 1)} of {erase!r} from {history}.")
+        return
+
+    from edgeface.subscribers.dashboard.server import serve_dashboard
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        serve_dashboard(
+            addresses or (),
+            history=history,
+            keys=keys,
+            host=host,
+            port=port,
+            password=read_password(password_file, PASSWORD_VARIABLE),
+            allowed_hosts=allow_host or (),
+            certificate=cert,
+            certificate_key=cert_key,
+            retention_days=retention_days,
+        ) as url,
+    ):
+        print(url, flush=True)
+        print(f"Visits are kept in {history}. Ctrl-C stops.", file=sys.stderr)
+        threading.Event().wait()

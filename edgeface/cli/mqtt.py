@@ -1,0 +1,51 @@
+"""edgeface mqtt"""
+
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from edgeface.cli.options import Addresses, Certificate, CertificateKey, SubscriberKeys
+
+PASSWORD_VARIABLE = "EDGEFACE_MQTT_PASSWORD"
+
+
+def mqtt(
+    addresses: Addresses = None,
+    keys: SubscriberKeys = None,
+    broker: Annotated[
+        str, Option(metavar="URL", help="mqtt://HOST[:PORT], or mqtts:// for TLS.")
+    ] = "mqtt://127.0.0.1:1883",
+    username: Annotated[str | None, Option(metavar="NAME", help="The broker's user.")] = None,
+    password_file: Annotated[
+        Path | None, Option(metavar="FILE", help=f"That user's password, or ${PASSWORD_VARIABLE}.")
+    ] = None,
+    ca: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Who signed the broker's certificate, if not a public CA."),
+    ] = None,
+    cert: Certificate = None,
+    cert_key: CertificateKey = None,
+    insecure: Annotated[
+        bool, Option("--insecure", help="Allow a broker on another machine without TLS.")
+    ] = False,
+    prefix: Annotated[str, Option(metavar="TOPIC", help="The root of our topics.")] = "edgeface",
+    discovery_prefix: Annotated[
+        str, Option(metavar="TOPIC", help="Where Home Assistant looks for devices.")
+    ] = "homeassistant",
+) -> None:
+    """Bridge devices to an MQTT broker, where Home Assistant discovers them."""
+    from edgeface.subscribers.broker import Login
+    from edgeface.subscribers.mqtt import bridge
+    from edgeface.subscribers.password import read_password
+
+    password = read_password(password_file, PASSWORD_VARIABLE)
+    login = Login(broker, username, password, ca, cert, cert_key, insecure)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    bridge(
+        addresses or (), login, stop, keys=keys, prefix=prefix, discovery_prefix=discovery_prefix
+    )

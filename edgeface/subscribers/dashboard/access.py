@@ -1,0 +1,106 @@
+"""Who may see the dashboard: the checks that every request passes first."""
+
+import base64
+import hmac
+import ipaddress
+import socket
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from edgeface.errors import WrongCallError
+from edgeface.events.address import is_loopback
+
+SHORTEST_PASSWORD = 8
+# Wrong passwords allowed from one address in a minute: ample for fingers, useless for guessing.
+MOST_GUESSES, GUESS_WINDOW_S = 10, 60.0
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    # Erasing a person must not leave their face in a browser's cache.
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    host: str
+    password: str | None
+    allowed_hosts: frozenset[str]
+
+    def __post_init__(self) -> None:
+        if self.password is None and (self.allowed_hosts or not is_loopback(self.host)):
+            raise WrongCallError(
+                "a dashboard that other machines can reach needs a password: give "
+                "--password-file FILE"
+            )
+        if self.password is not None and len(self.password) < SHORTEST_PASSWORD:
+            raise WrongCallError(f"the password is too short: use {SHORTEST_PASSWORD} characters")
+
+    def knows_host(self, header: str) -> bool:
+        """A foreign site can point its own name at this machine, but it cannot be an IP address."""
+        name = header.lower() if header.endswith("]") else header.lower().rsplit(":", 1)[0]
+        if is_loopback(name) or name in self.allowed_hosts:
+            return True
+        if is_loopback(self.host):
+            return False
+        try:
+            ipaddress.ip_address(name.strip("[]"))
+        except ValueError:
+            own = socket.gethostname().lower()
+            return name in (self.host.lower(), own, f"{own}.local")
+        return True
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app = app
+        self._access = access
+        self._wrong_guesses: deque[tuple[float, str]] = deque()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        if not self._access.knows_host(headers.get("host", "")):
+            return PlainTextResponse("Unknown host name: allow it with --allow-host.", 400)
+        # No form can set this header, and another site's script needs our consent, never given.
+        if scope["method"] not in ("GET", "HEAD") and "x-edgeface" not in headers:
+            return PlainTextResponse("Changes need the header X-Edgeface.", 403)
+        if self._access.password is None:
+            return None
+        return self._check_password(self._access.password, headers, scope["client"][0])
+
+    def _check_password(self, password: str, headers: Headers, client: str) -> Response | None:
+        now = time.monotonic()
+        while self._wrong_guesses and self._wrong_guesses[0][0] < now - GUESS_WINDOW_S:
+            self._wrong_guesses.popleft()
+        if sum(guesser == client for _, guesser in self._wrong_guesses) >= MOST_GUESSES:
+            return PlainTextResponse("Too many wrong passwords: wait a minute.", 429)
+        if credentials := headers.get("authorization"):
+            if hmac.compare_digest(_password_in(credentials), password.encode()):
+                return None
+            self._wrong_guesses.append((now, client))
+        challenge = {"WWW-Authenticate": 'Basic realm="edgeface", charset="UTF-8"'}
+        return PlainTextResponse("Give the password, with any user name.", 401, challenge)
+
+
+def _password_in(credentials: str) -> bytes:
+    try:
+        return base64.b64decode(credentials.partition(" ")[2]).partition(b":")[2]
+    except ValueError:
+        return b""

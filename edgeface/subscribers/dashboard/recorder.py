@@ -1,0 +1,66 @@
+"""Writes the history on a thread of its own, so that a slow disk never delays the live view."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from edgeface.errors import EdgefaceError
+from edgeface.subscribers.dashboard.history import Snapshot, expire, open_history, save
+from edgeface.subscribers.site import Visit
+
+log = logging.getLogger(__name__)
+
+# Seconds between writes: few enough for an SD card, and too short for a person to notice.
+WRITE_S = 0.5
+# Seconds between deletions of what has outlived the retention period.
+EXPIRE_S = 600.0
+# Records kept while the disk refuses them; the oldest go first. At most about 100 MB of snapshots.
+MOST_WAITING = 10_000
+
+
+class Recorder:
+    def __init__(self, path: Path, retention_days: float) -> None:
+        self.path = path
+        self.retention_days = retention_days
+        self.problem: str | None = None
+        # Rises with each change, which tells a page when to ask again.
+        self.revision = 0
+        self._waiting: deque[Visit | Snapshot] = deque(maxlen=MOST_WAITING)
+        self._unsaved: list[Visit | Snapshot] = []
+        self._expire_at = 0.0
+
+    def add(self, records: Iterable[Visit | Snapshot]) -> None:
+        self._waiting.extend(records)
+
+    def run(self, stop: threading.Event) -> None:
+        """Write until told to stop, and then once more. What fails to be saved is tried again."""
+        while True:
+            try:
+                with open_history(self.path) as database:
+                    while not stop.is_set() or self._unsaved or self._waiting:
+                        self._write(database)
+                        stop.wait(WRITE_S)
+                return
+            except EdgefaceError as error:
+                if str(error) != self.problem:
+                    log.error("Visits are not being saved: %s", error)
+                self.problem = str(error)
+                if stop.wait(WRITE_S):
+                    return
+
+    def _write(self, database: sqlite3.Connection) -> None:
+        if not self._unsaved:
+            self._unsaved = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        changes = database.total_changes
+        # Expiry comes first, since on a full disk it is what makes room.
+        if self.retention_days and time.monotonic() >= self._expire_at:
+            self._expire_at = time.monotonic() + EXPIRE_S
+            expire(database, time.time() - self.retention_days * 86_400)
+        if self._unsaved:
+            save(database, self._unsaved)
+        self._unsaved, self.problem = [], None
+        self.revision += database.total_changes > changes

@@ -1,0 +1,93 @@
+// The camera tiles: health, boxes, and the picture while a tile is on screen.
+
+import { $, ask, fill, pause, setText, setTone } from "./dom.js";
+import { title } from "./visit.js";
+
+const PREVIEW_MS = 200;
+// A device without --preview is asked again this often, which is within the dashboard's lease.
+const NO_PREVIEW_MS = 1000;
+// Pictures fetched in each PREVIEW_MS, at most. A wall of tiles takes turns.
+const MOST_AT_ONCE = 8;
+
+const onScreen = new Set();
+const watcher = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) {
+    if (isIntersecting) onScreen.add(target);
+    else onScreen.delete(target);
+  }
+});
+
+export function drawCameras(cameras, unheard) {
+  const tiles = [...cameras, ...unheard.map((device) => ({ ...device, faces: [], unheard: true }))];
+  fill($("#cameras"), "#camera", tiles, (c) => `${c.address} ${c.device} ${c.camera}`, drawTile);
+}
+
+function condition(camera) {
+  if (camera.unheard) return camera.reason ? ["bad", "Not connected"] : ["plain", "Connecting"];
+  if (camera.silent) return ["bad", "Device silent"];
+  if (!camera.live) return ["plain", camera.online ? "Replay" : "Replay ended"];
+  return camera.online ? ["good", "Online"] : ["bad", "Offline"];
+}
+
+function health(camera) {
+  const parts = [camera.device];
+  if (camera.online && camera.fps) parts.push(`${Math.round(camera.fps)} fps`);
+  if (camera.dropped) parts.push(`${camera.dropped.toLocaleString()} dropped`);
+  if (camera.missed) parts.push(`${camera.missed.toLocaleString()} events lost`);
+  return camera.unheard ? "No camera yet" : parts.join(" · ");
+}
+
+function warning(camera) {
+  if (camera.model_error) return `Still on the old model: ${camera.model_error}`;
+  return camera.clock_is_wrong ? "This device's clock is wrong, so ours is used." : "";
+}
+
+function drawTile(tile, camera) {
+  if (!tile.camera) watcher.observe(tile);
+  tile.camera = camera;
+  const [tone, word] = condition(camera);
+  const picture = $(".frame img", tile);
+  if (!camera.online) picture.hidden = true;
+  setTone(tile, camera.faces.some((face) => face.state === "stranger") ? "stranger" : "plain");
+  setTone($(".pill", tile), tone);
+  setText($(".pill", tile), word);
+  setText($(".caption .name", tile), camera.camera ?? camera.address);
+  setText($(".health", tile), health(camera));
+  setText($(".warning", tile), warning(camera));
+  setText($(".message b", tile), camera.online ? "" : word);
+  const idle = picture.hidden && !camera.faces.length ? "Nobody in view" : "";
+  setText($(".message small", tile), camera.online ? idle : camera.reason ?? "");
+  if (!onScreen.has(tile) && camera.faces.length) return;
+  const [width, height] = camera.size ?? [0, 0];
+  if (width && height) $(".frame", tile).style.setProperty("--aspect", width / height);
+  fill($(".boxes", tile), "#box", width && height ? camera.faces : [], (face) => face.id, (box, face) => {
+    const [x, y, w, h] = face.box;
+    const share = (part, whole) => `${(100 * part) / whole}%`;
+    Object.assign(box.style, {
+      left: share(x, width), top: share(y, height), width: share(w, width), height: share(h, height),
+    });
+    box.classList.toggle("low", y + h > 0.86 * height);
+    setTone(box, face.state);
+    setText($(".name", box), title(face));
+  });
+}
+
+async function refreshPicture(tile) {
+  const { address, device, camera } = tile.camera;
+  const picture = $(".frame img", tile);
+  const jpeg = await (await ask("preview", { address, device, camera })).blob();
+  tile.dueAt = performance.now() + (jpeg.size ? 0 : NO_PREVIEW_MS);
+  const previous = picture.src;
+  if (jpeg.size) picture.src = URL.createObjectURL(jpeg);
+  if (jpeg.size) await picture.decode().finally(() => URL.revokeObjectURL(previous));
+  picture.hidden = !jpeg.size || !tile.camera.online;
+}
+
+export async function showPreviews() {
+  for (;;) {
+    const due = [...onScreen]
+      .filter((tile) => !document.hidden && tile.camera.online && !(tile.dueAt > performance.now()))
+      .sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
+    await Promise.allSettled([pause(PREVIEW_MS), ...due.slice(0, MOST_AT_ONCE).map(refreshPicture)]);
+  }
+}

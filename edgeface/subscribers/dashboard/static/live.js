@@ -1,0 +1,48 @@
+// The live view: the figures, who is present, and who was here before them.
+
+import { drawCameras } from "./cameras.js";
+import { showDetails } from "./details.js";
+import { $, ask, fill, setText, setTone } from "./dom.js";
+import { doubt, drawSubject, moment, place, span } from "./visit.js";
+
+const URGENCY = { stranger: 0, known: 1, unsure: 2 };
+const RECENT = 6;
+
+export function drawLive({ cameras, unheard }) {
+  const present = cameras
+    .flatMap(({ device, camera, faces }) => faces.map((face) => ({ ...face, device, camera })))
+    .sort((a, b) => URGENCY[a.state] - URGENCY[b.state] || b.id.localeCompare(a.id));
+  const strangers = present.filter((visit) => visit.state === "stranger").length;
+  const online = cameras.filter((camera) => camera.online).length;
+  const isDown = cameras.some((c) => c.live && !c.online) || unheard.some((device) => device.reason);
+  document.title = strangers ? `(${strangers}) Stranger in view · edgeface` : "edgeface";
+  setText($("#in-view"), present.length);
+  setText($("#strangers"), strangers);
+  setTone($("#strangers-figure"), strangers ? "stranger" : "plain");
+  setText($("#online"), `${online} of ${cameras.length + unheard.length}`);
+  setTone($("#online-figure"), isDown ? "bad" : "plain");
+  $("#present").dataset.empty = online ? "Nobody is in view." : "No camera is online.";
+  fill($("#present"), "#person", present, (visit) => visit.id, (row, visit) => {
+    drawPerson(row, visit, span(visit.duration));
+    $("button", row).disabled = true;
+  });
+  drawCameras(cameras, unheard);
+}
+
+export async function refreshRecent() {
+  const since = new Date().setHours(0, 0, 0, 0) / 1000;
+  const [{ visits }, counts] = await Promise.all(
+    [ask("visits", { ended: true }), ask("counts", { since })].map(async (answer) => (await answer).json()),
+  );
+  setText($("#today"), Object.values(counts).reduce((a, b) => a + b).toLocaleString());
+  fill($("#recent"), "#person", visits.slice(0, RECENT), (visit) => visit.id, (row, visit) => {
+    drawPerson(row, visit, moment(visit.started));
+    row.onclick = () => showDetails(visit);
+  });
+}
+
+function drawPerson(row, visit, when) {
+  drawSubject(row, visit);
+  setText($(".where", row), [doubt(visit), place(visit)].filter(Boolean).join(" · "));
+  setText($(".when", row), when);
+}

@@ -1,0 +1,193 @@
+"""Cameras and their visits, as a stream of messages leaves them. Reads no clock."""
+
+import zlib
+from dataclasses import dataclass, field, replace
+
+from edgeface.events import (
+    Arrived,
+    Event,
+    Faces,
+    Gap,
+    Left,
+    Message,
+    Restart,
+    Silent,
+    Status,
+    TrackedFace,
+)
+from edgeface.events.types import State
+
+# The cause of a visit whose `left` never came. It goes on if its track turns up again.
+LOST = "lost"
+# A device drops a subscriber long before its events are this old, so beyond it a clock is wrong.
+CLOCK_TOLERANCE_S = 300.0
+# Ten statuses missed by one camera while its device sends others.
+UNHEARD_S = 10.0
+# Ended visits kept for a late snapshot or correction: more than one frame can end at once.
+ENDED_KEPT = 256
+# A visit's id is its start in milliseconds followed by this many bits that tell tracks apart.
+ID_BITS = 20
+
+
+def first_id_at(unix_time: float) -> int:
+    """Ids sort by time, so a span of time is a span of ids. They last until the year 2248."""
+    return min(int(max(unix_time, 0) * 1000) << ID_BITS, 2**63 - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One stay in view, across any corrections of the name."""
+
+    id: int
+    device: str
+    camera: str
+    # Unix time: of capture when live, of receipt in a replay.
+    started: float
+    # The same moment by the device's own time.
+    since: float
+    live: bool
+    duration: float = 0.0
+    state: State = "unsure"
+    person: str | None = None
+    name: str | None = None
+    score: float | None = None
+    reason: str | None = None
+    # None while it lasts.
+    cause: str | None = None
+    corrected: bool = False
+
+
+@dataclass(slots=True)
+class Camera:
+    address: str
+    device: str
+    name: str
+    live: bool = True
+    online: bool = True
+    reason: str | None = None
+    silent: bool = False
+    clock_is_wrong: bool = False
+    missed: int = 0
+    heard_at: float = 0.0
+    status: Status | None = None
+    size: tuple[int, int] | None = None
+    # These three are by track.
+    faces: dict[int, TrackedFace] = field(default_factory=dict)
+    visits: dict[int, Visit] = field(default_factory=dict)
+    ended: dict[int, Visit] = field(default_factory=dict)
+
+    def follow(self, event: Event, now: float) -> list[Visit]:
+        """The visits that this event starts, changes or ends."""
+        self.live, self.online, self.reason, self.silent = event.live, True, None, False
+        self.heard_at = now
+        self.clock_is_wrong = event.live and abs(now - event.time) > CLOCK_TOLERANCE_S
+        changed: list[Visit] = []
+        if isinstance(event, Faces):
+            self.size = event.width, event.height
+        elif isinstance(event, Status):
+            self.status, self.online, self.reason = event, event.online, event.reason
+            changed = self.lose(self.visits.keys() - {face.track for face in event.faces})
+        elif isinstance(event, Arrived) and event.replaces is not None:
+            self._correct(event.replaces, event.face.track)
+        for face in event.faces if isinstance(event, Faces | Status) else (event.face,):
+            changed += self._see(face, event, now)
+        if isinstance(event, Left) and (visit := self.visits.get(event.face.track)):
+            duration = max(0, event.face.since - visit.since + event.duration)
+            visit = replace(visit, cause=event.cause, duration=duration)
+            if event.cause == "corrected":
+                visit = _corrected(visit)
+            changed = [self._end(event.face.track, visit)]
+        return changed
+
+    def mute(self, reason: str) -> list[Visit]:
+        # A camera that said goodbye has given the better reason.
+        if self.online:
+            self.silent, self.online, self.reason = True, False, reason
+        return self.lose()
+
+    def lose(self, tracks: set[int] | None = None) -> list[Visit]:
+        """End these open visits, or all, without having heard why."""
+        lost = sorted(self.visits if tracks is None else tracks)
+        return [self._end(track, replace(self.visits[track], cause=LOST)) for track in lost]
+
+    def _see(self, face: TrackedFace, event: Event, now: float) -> list[Visit]:
+        before = self.visits.get(face.track) or self.ended.get(face.track)
+        if before and before.cause not in (None, LOST):
+            return []
+        self.ended.pop(face.track, None)
+        visit = before or self._begin(face, event, now)
+        last = self.faces.get(face.track)
+        self.faces[face.track] = face
+        self.visits[face.track] = replace(
+            visit,
+            duration=max(0, event.time - visit.since),
+            state=face.state,
+            person=face.person,
+            name=face.name,
+            score=face.score,
+            reason=face.reason,
+            cause=None,
+        )
+        is_news = not last or (last.state, last.name) != (face.state, face.name)
+        return [self.visits[face.track]] if is_news else []
+
+    def _begin(self, face: TrackedFace, event: Event, now: float) -> Visit:
+        started = face.since if event.live else now
+        if self.clock_is_wrong:
+            started += now - event.time
+        # The same live visit gets the same id again after the subscriber itself has restarted.
+        tag = zlib.crc32(f"{self.device}/{self.name}/{event.boot}".encode()) + face.track
+        visit_id = first_id_at(started) | tag % (1 << ID_BITS)
+        return Visit(visit_id, self.device, self.name, started, face.since, event.live)
+
+    def _correct(self, wrong: int, track: int) -> None:
+        """Carry a visit over to the track that replaces its own, even if the `left` was lost."""
+        self.faces.pop(wrong, None)
+        if visit := self.visits.pop(wrong, None) or self.ended.get(wrong):
+            self.visits[track] = _corrected(replace(visit, cause=None))
+
+    def _end(self, track: int, visit: Visit) -> Visit:
+        del self.visits[track], self.faces[track]
+        self.ended[track] = visit
+        if len(self.ended) > ENDED_KEPT:
+            del self.ended[next(iter(self.ended))]
+        return visit
+
+
+def _corrected(visit: Visit) -> Visit:
+    return replace(visit, state="unsure", person=None, name=None, score=None, corrected=True)
+
+
+class Site:
+    def __init__(self) -> None:
+        # By address too, since two runs on one host give their cameras the same names.
+        self.cameras: dict[tuple[str, str, str], Camera] = {}
+        # Why each silent address is so.
+        self.silences: dict[str, str] = {}
+
+    def apply(self, address: str, message: Message, now: float) -> list[Visit]:
+        """The visits that a message, received at this Unix time, starts, changes or ends."""
+        if isinstance(message, Silent):
+            self.silences[address] = message.reason
+            return [visit for camera in self._at(address) for visit in camera.mute(message.reason)]
+        if not isinstance(message, Event | Gap | Restart):
+            return []
+        key = address, message.device, message.camera
+        camera = self.cameras.get(key) or self.cameras.setdefault(key, Camera(*key))
+        if isinstance(message, Gap):
+            camera.missed += message.missed
+            return []
+        if isinstance(message, Restart):
+            self.cameras[key] = Camera(*key)
+            return camera.lose()
+        self.silences.pop(address, None)
+        changed = camera.follow(message, now)
+        if isinstance(message, Status):
+            # A device that was killed may come back without one of its cameras.
+            for other in self._at(address):
+                if other.live and now - other.heard_at > UNHEARD_S:
+                    changed += other.mute("its device no longer reports it")
+        return changed
+
+    def _at(self, address: str) -> list[Camera]:
+        return [camera for camera in self.cameras.values() if camera.address == address]
