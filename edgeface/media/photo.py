@@ -1,6 +1,8 @@
 """Photos as phones and editors save them, known by their content and turned upright."""
 
 import os
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -91,7 +93,9 @@ def _decode(image: PIL.Image.Image, side_px: float) -> Photo:
         image.draft(None, (max(image.width // scale, 1), max(image.height // scale, 1)))
     # Formats that turn themselves upright drop the tag as they load.
     image.load()
-    turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
+    turn = None
+    with suppress(SyntaxError, struct.error):  # Editors mangle EXIF, and viewers do without it.
+        turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
     image = _opaque_8_bit(image)
     if (rest := round(max(image.size) * scale / full_side)) > 1:
         image = image.reduce(rest)

@@ -1,0 +1,131 @@
+import io
+import struct
+import warnings
+import zlib
+
+import cv2
+import numpy as np
+import pillow_heif
+import pytest
+from PIL import Image, ImageOps
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.photo import read_photo, read_reduced
+
+
+@pytest.fixture(scope="module")
+def portrait(grace):
+    return Image.fromarray(grace[::2, ::2, ::-1])
+
+
+def error_of(path, portrait, mode="RGB"):
+    """The mean difference from the portrait, in grey levels."""
+    expected = np.asarray(portrait.convert(mode).convert("RGB"))[..., ::-1]
+    return np.abs(read_photo(path).bgr().astype(int) - expected).mean()
+
+
+def save(image, path, kind, **options):
+    if kind == "HEIF":
+        pillow_heif.from_pillow(image).save(path, enc_params={"preset": "ultrafast"}, **options)
+    else:
+        image.save(path, kind, **options)
+
+
+def tagged(orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return exif.tobytes()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_upright_once(tmp_path, portrait, kind, orientation):
+    # Orientations 6 and 8 undo each other, and each of the rest undoes itself.
+    stored = portrait.copy()
+    stored.getexif()[274] = {6: 8, 8: 6}.get(orientation, orientation)
+    stored = Image.fromarray(np.asarray(ImageOps.exif_transpose(stored)))
+    save(stored, tmp_path / "a", kind, exif=tagged(orientation))
+    assert error_of(tmp_path / "a", portrait) < 8
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [
+        *[("JPEG", mode) for mode in ("RGB", "L", "CMYK")],
+        *[("PNG", mode) for mode in ("RGB", "RGBA", "L", "LA", "P")],
+        *[(kind, "RGB") for kind in ("HEIF", "WEBP", "BMP", "TIFF", "PPM", "JPEG2000", "MPO")],
+        ("GIF", "P"),
+        ("TIFF", "F"),
+    ],
+)
+def test_a_photo_is_read_by_its_content(tmp_path, portrait, kind, mode):
+    path = tmp_path / ("lies.PNG" if kind == "JPEG" else "lies.JPG")
+    save(portrait.convert(mode), path, kind)
+    assert error_of(path, portrait, mode) < 8
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_deep_grey_is_scaled_and_not_clipped(tmp_path, portrait, kind, bits):
+    levels = np.asarray(portrait.convert("L")) / 255 * (2**bits - 1)
+    Image.fromarray(levels.round().astype(np.uint16)).save(tmp_path / "a", kind)
+    assert error_of(tmp_path / "a", portrait, "L") == 0
+
+
+def test_deep_colour_is_read(tmp_path, portrait):
+    cv2.imwrite(str(tmp_path / "a.png"), np.asarray(portrait)[..., ::-1].astype(np.uint16) * 257)
+    assert error_of(tmp_path / "a.png", portrait) == 0
+
+
+def test_what_transparency_hides_stays_hidden(tmp_path, portrait):
+    hidden = portrait.copy()
+    hidden.putalpha(0)
+    hidden.save(tmp_path / "a.png")
+    assert np.ptp(read_photo(tmp_path / "a.png").bgr()) == 0
+
+
+def test_broken_exif_does_not_spoil_the_photo(tmp_path, portrait):
+    portrait.save(tmp_path / "a.webp", exif=b"Exif\0\0rubbish", lossless=True, method=0)
+    assert error_of(tmp_path / "a.webp", portrait) == 0
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "HEIF", "BMP"])
+def test_a_cut_off_file_is_named_as_such(tmp_path, portrait, kind):
+    path = tmp_path / "half"
+    save(portrait, path, kind)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(EdgefaceError, match="half is damaged or cut off"):
+        read_photo(path)
+
+
+@pytest.mark.parametrize("content", [b"", b"hello", b"%!PS-Adobe-3.0 EPSF-3.0\n"])
+def test_other_content_is_no_photo(tmp_path, content):
+    (tmp_path / "a.jpg").write_bytes(content)
+    with pytest.raises(EdgefaceError, match="is not a photo"):
+        read_photo(tmp_path / "a.jpg")
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    with pytest.raises(EdgefaceError, match=r"absent.*No such file"):
+        read_photo(tmp_path / "absent")
+    with pytest.raises(EdgefaceError, match="Is a directory"):
+        read_photo(tmp_path)
+
+
+@pytest.mark.parametrize("size", [(20_000, 13_000), (33_000, 10)])
+def test_a_size_past_the_limit_is_refused_from_the_header_alone(tmp_path, size):
+    small = io.BytesIO()
+    Image.new("L", (1, 1)).save(small, "PNG")
+    header = b"IHDR" + struct.pack(">II", *size) + small.getvalue()[24:29]
+    checksum = struct.pack(">I", zlib.crc32(header))
+    (tmp_path / "a").write_bytes(small.getvalue()[:12] + header + checksum + small.getvalue()[33:])
+    with pytest.raises(EdgefaceError, match=f"{size[0]}x{size[1]}, over the limit of 250 mega"):
+        read_photo(tmp_path / "a")
+
+
+def test_a_200_megapixel_photo_is_read_small_and_without_a_warning(tmp_path):
+    Image.new("L", (16_320, 12_240), 90).save(tmp_path / "a.jpg")
+    with warnings.catch_warnings(action="error"):
+        photo = read_reduced(tmp_path / "a.jpg", 1000)
+    assert (photo.picture.width, photo.picture.height, photo.scale) == (1020, 765, 16)
+    assert photo.picture.luma.mean() == 90
