@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import cv2
 import numpy as np
@@ -79,6 +79,10 @@ class BgrPicture:
     def bgr(self, window: Window | None = None) -> Image:
         part = self._pixels if window is None else self._pixels[window.slices]
         return part if part.ndim == 3 else cv2.cvtColor(part, cv2.COLOR_GRAY2BGR)
+
+
+def as_picture(frame: Image | Picture) -> Picture:
+    return cast(Picture, frame) if hasattr(frame, "bgr") else BgrPicture(frame)
 
 
 @dataclass(frozen=True, slots=True)

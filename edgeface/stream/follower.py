@@ -70,7 +70,7 @@ def _detail(cells: Image) -> Image:
     """A unit vector of the features. Without the broad shading, which all faces share."""
     values = cells.astype(np.float32)
     detail = (cv2.GaussianBlur(values, (3, 3), 0) - cv2.blur(values, (7, 7))).ravel()
-    return detail / (np.sqrt(detail @ detail) + 1e-6)
+    return cv2.normalize(detail, detail).ravel()
 
 
 def _peak(values: Image, at: int) -> float:

@@ -44,7 +44,7 @@ class Lookout:
         found = self._within_limit(found, len(known))
 
         looks = _look_at(picture, [*filter(None, again.values()), *found], model)
-        at_tracks = {track: sighting and looks.pop(0) for track, sighting in again.items()}
+        at_tracks = {track: looks.pop(0) if sighting else None for track, sighting in again.items()}
         return at_tracks, looks
 
     def remember(self, picture: Picture, time_s: float, tracks: Sequence[Track]) -> None:

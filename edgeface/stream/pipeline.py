@@ -19,7 +19,7 @@ from edgeface.events.types import (
     Stranger,
     TrackedFace,
 )
-from edgeface.media.frame import BgrPicture, Image, Picture, Window, check_frame_size
+from edgeface.media.frame import Image, Picture, Window, as_picture, check_frame_size
 from edgeface.model.model import Model
 from edgeface.stream.lookout import Lookout
 from edgeface.stream.tracker import Change, Tracker
@@ -84,7 +84,7 @@ class Pipeline:
 
     def process(self, frame: Image | Picture, time: float) -> list[Event]:
         """The events of one frame, a BGR or grey array, taken at this time in seconds."""
-        picture = frame if hasattr(frame, "luma") else BgrPicture(frame)
+        picture = as_picture(frame)
         check_frame_size(picture.width, picture.height)
         if not math.isfinite(time):
             raise WrongCallError(f"a frame's time must be a finite number of seconds, not {time}")

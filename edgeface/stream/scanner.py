@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edgeface.media.frame import Image, Picture, Window
-from edgeface.vision.crop import shrink
+from edgeface.vision.crop import power_of_two_below, shrink
 from edgeface.vision.detector import View
 from edgeface.vision.finder import Finder
 from edgeface.vision.networks import Detection
@@ -16,13 +16,16 @@ from edgeface.vision.tiles import tiles
 
 # Seconds between searches of a changing scene, and of a still one.
 _BUSY_S = 0.19
-_STILL_S = 5.0
-# Change is measured on a grid about this many cells across.
+_STILL_S = 10.0
+# Where there are tiles, the whole view only adds the large faces that straddle two of them.
+_WHOLE_OF_TILED_S = 0.55
+# Change is measured on a grid of at least this many cells across.
 _GRID_CELLS = 80
 # A cell has changed when the square root of its level has moved this much: 1.4 levels in the
-# dark, 7 in mid-grey. Sensor noise raises the limit by this multiple of the median move.
+# dark, 7 in mid-grey. Sensor noise raises the limit by a multiple of the usual move, up to a cap.
 _CHANGE_ROOT_LEVELS = 0.35
-_NOISE_MULTIPLE = 5
+_NOISE_MULTIPLE = 3
+_MOST_NOISE = 0.15
 # Fewer changed cells than this cannot be a face.
 _FACE_CELLS = 3
 # Change within this multiple of a followed face's box is that head moving.
@@ -34,6 +37,8 @@ class _Tile:
     window: Window
     # The cells of the grid that this tile answers for.
     cells: Image
+    rest_s: float = 0
+    changed: bool = False
     passes: int = 0
     # Passes still owed since the last change, so that each gamma curve gets its turn.
     owed: int = 0
@@ -44,12 +49,14 @@ class Scanner:
     def __init__(self, area: Window) -> None:
         self._area = area
         width, height = area.right - area.left, area.bottom - area.top
-        self._block = min(max(width, height) // _GRID_CELLS, width, height) or 1
+        self._block = power_of_two_below(min(max(width, height) / _GRID_CELLS, width, height))
         self._reference = np.zeros((height // self._block, width // self._block), np.float32)
         self._checked_s = -math.inf
         windows = tiles(area)
         cells = [np.ones_like(self._reference, bool), *self._nearest_cells(windows[1:])]
         self._tiles = [_Tile(*pair) for pair in zip(windows, cells, strict=True)]
+        if len(windows) > 1:
+            self._tiles[0].rest_s = _WHOLE_OF_TILED_S
 
     def _nearest_cells(self, windows: list[Window]) -> list[Image]:
         """For each of these overlapping windows, the cells that lie nearer its middle."""
@@ -76,23 +83,25 @@ class Scanner:
         changed = self._changed_cells(picture, known)
         proposals: list[Detection] = []
         for tile in self._tiles:
-            moving = np.count_nonzero(changed & tile.cells) >= _FACE_CELLS
-            if moving or tile.owed or time_s - tile.searched_s >= _STILL_S:
+            tile.changed |= np.count_nonzero(changed & tile.cells) >= _FACE_CELLS
+            wait_s = tile.rest_s if tile.changed or tile.owed else _STILL_S
+            if time_s - tile.searched_s >= wait_s:
                 view = View(picture, tile.window)
                 gammas = view.gammas()
-                tile.owed = len(gammas) - 1 if moving and not first else max(tile.owed - 1, 0)
                 # The first frame is searched as a still is. Later the curves take turns.
-                for gamma in gammas if first else [gammas[tile.passes % len(gammas)]]:
+                due = gammas if first else [gammas[tile.passes % len(gammas)]]
+                for gamma in due:
                     proposals += finder.propose(view, gamma)
-                    tile.passes += 1
-                tile.searched_s = time_s
+                tile.passes += len(due)
+                tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
+                tile.changed, tile.searched_s = False, time_s
         return finder.confirm(picture, proposals, known)
 
     def _changed_cells(self, picture: Picture, known: list[Box]) -> Image:
         luma = picture.luma[self._area.slices]
         roots = cv2.sqrt(shrink(luma, self._block).astype(np.float32))
         moves = cv2.absdiff(roots, self._reference)
-        noise = min(float(np.median(moves[::3, ::3])), _CHANGE_ROOT_LEVELS / 2)
+        noise = min(cv2.mean(np.minimum(moves, _CHANGE_ROOT_LEVELS))[0], _MOST_NOISE)
         changed = moves > _CHANGE_ROOT_LEVELS + _NOISE_MULTIPLE * noise
         # Only changed cells are brought up to date, so a slow change adds up until it counts.
         np.copyto(self._reference, roots, where=changed)

@@ -1,7 +1,7 @@
 """Cutting an upright face of a fixed size out of a picture."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from edgeface.media.frame import Image, Picture, Window
 from edgeface.vision.sighting import Floats
 
 Point = tuple[float, float]
-Affine = NDArray[np.float64]
+Affine = NDArray[Any]
 
 
 class Geometry(BaseModel, frozen=True):
@@ -68,8 +68,15 @@ def warp(picture: Picture, to_crop: Affine, width: int, height: int, *, grey: bo
     return cv2.warpAffine(part, to_part, (width, height), flags=flags)
 
 
+def power_of_two_below(limit: float) -> int:
+    """The largest block, up to this size, that `shrink` handles by halving alone."""
+    return 1 << max(int(limit).bit_length() - 1, 0)
+
+
 def shrink(image: Image, block: int) -> Image:
-    """The means of square blocks. OpenCV is several times faster when they divide the image."""
+    """The means of square blocks. OpenCV is fastest when they divide the image, and at halving."""
+    if block > 2 and block % 2 == 0:
+        return shrink(shrink(image, 2), block // 2)
     rows, columns = image.shape[0] // block, image.shape[1] // block
     whole_blocks = image[: rows * block, : columns * block]
     return cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edgeface.media.frame import Image, Picture, Window
-from edgeface.vision.crop import shrink
-from edgeface.vision.light import detector_gammas, lifted
+from edgeface.vision.crop import power_of_two_below, shrink
+from edgeface.vision.light import detector_gammas, face_gamma, lifted
 from edgeface.vision.mesh import MARGIN
 from edgeface.vision.networks import SIDE, Detection, Networks
 from edgeface.vision.sighting import Box, Region, Sighting
@@ -20,7 +20,7 @@ class View:
         part = picture.bgr(window)
         rows, columns = part.shape[:2]
         self._scale = max(rows, columns) * margin / SIDE
-        block = min(int(self._scale), rows, columns)
+        block = power_of_two_below(min(self._scale, rows, columns))
         if block > 1:
             part = shrink(part, block)
             rows, columns = part.shape[0] * block, part.shape[1] * block
@@ -34,6 +34,10 @@ class View:
 
     def gammas(self) -> list[float]:
         return detector_gammas(cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY))
+
+    def middle_gamma(self) -> float:
+        """The curve that suits a face in the middle of the view."""
+        return face_gamma(self._rgb)
 
     def detect(self, networks: Networks, gamma: float) -> list[Detection]:
         """One pass of the detector, with its results in the picture's pixels."""

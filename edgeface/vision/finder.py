@@ -99,12 +99,9 @@ class Finder:
         if window is None:
             return None
         view = View(picture, window)
-        for gamma in view.gammas():
-            there = [found for found in self.propose(view, gamma) if found.box.overlap(box) > 0.4]
-            best = max(there, key=lambda found: found.score, default=None)
-            if best and best.score >= least_score:
-                return best
-        return None
+        proposals = self.propose(view, view.middle_gamma())
+        there = [p for p in proposals if p.score >= least_score and p.box.overlap(box) > 0.4]
+        return max(there, key=lambda proposal: proposal.score, default=None)
 
 
 def _is_new(box: Box, taken: list[Box]) -> bool:

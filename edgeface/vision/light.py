@@ -32,8 +32,9 @@ def detector_gammas(grey: Image) -> list[float]:
 
 def face_gamma(view: Image) -> float:
     """The curve for a view centred on a face, judged by the face and not what is around it."""
-    third = len(view) // 3
-    level = max(*cv2.mean(view[third:-third, third:-third]), 1)
+    rows, columns = view.shape[:2]
+    middle = view[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]
+    level = max(*cv2.mean(middle), 1)
     if level >= _FACE_LEVEL:
         return 1
     return max(math.log(_FACE_LEVEL / 255) / math.log(level / 255), _STEEPEST_GAMMA)
