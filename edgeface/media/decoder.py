@@ -8,22 +8,12 @@ from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.decoded import PictureMaker
-from edgeface.media.frame import Picture
+from edgeface.media.frame import MAX_FRAME_SIDE, Picture, check_frame_size
 
 Packet: TypeAlias = "av.Packet[Any]"
 
-# Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
-MAX_FRAME_SIDE = 8192
 # Stops FFmpeg from allocating a frame far past the limit, and from starting threads to probe it.
 DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2), "threads": "1"}
-
-
-def check_frame_size(width: int, height: int) -> None:
-    if max(width, height) > MAX_FRAME_SIDE:
-        raise EdgefaceError(
-            f"its frames are {width}x{height}, past the limit of {MAX_FRAME_SIDE} pixels a side: "
-            "choose a lower resolution"
-        )
 
 
 class Decoder:

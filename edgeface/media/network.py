@@ -43,17 +43,18 @@ _REASONS: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     ),
     av.HTTPNotFoundError: "the camera has no such stream: check the path in its URL",
     ConnectionRefusedError: "the connection was refused: check the camera's address and port",
-    (av.ExitError, TimeoutError): (
-        f"no answer for {TIMEOUT_S:.0f} s: check the camera's power and its network"
-    ),
+    EOFError: "the camera ended the stream: if it always does, check its URL",
     av.InvalidDataError: "the answer is not a video stream: check the path in its URL",
 }
 
 
-def _explain(error: Exception) -> EdgefaceError:
+def _explain(error: Exception, heard_at: float) -> EdgefaceError:
     """FFmpeg's own messages quote the URL, so none of their text is passed on but the cause."""
-    if isinstance(error, EdgefaceError):
-        return error
+    # Depending on the protocol, FFmpeg reports a timeout as bad data, an exit or the stream's end.
+    if time.monotonic() - heard_at >= TIMEOUT_S:
+        return EdgefaceError(
+            f"no answer for {TIMEOUT_S:.0f} s: check the camera's power and network"
+        )
     for kinds, reason in _REASONS.items():
         if isinstance(error, kinds):
             return EdgefaceError(reason)
@@ -77,17 +78,19 @@ class _Backlog:
         self.closed = False
 
     def fill(self, container: InputContainer, decoder: Decoder) -> None:
-        end = EdgefaceError("the camera ended the stream: if it always does, check its URL")
+        end: Exception = EOFError()
+        heard_at = time.monotonic()
         try:
             for packet in container.demux():
                 if self.closed:
                     break
                 if decoder.takes(packet):
+                    heard_at = time.monotonic()
                     self._put(packet, time.time())
         except Exception as error:
-            end = _explain(error)
+            end = error
         with self._changed:
-            self._end = end
+            self._end = _explain(end, heard_at)
             self._changed.notify()
         container.close()
 
@@ -146,6 +149,7 @@ class NetworkCamera:
 
     def _connect(self) -> InputContainer:
         for url in self._urls:
+            asked_at = time.monotonic()
             try:
                 return av.open(
                     url,
@@ -155,7 +159,7 @@ class NetworkCamera:
                     metadata_errors="replace",
                 )
             except Exception as error:
-                failure = _explain(error)
+                failure = _explain(error, asked_at)
                 if not isinstance(error, av.HTTPUnauthorizedError):
                     break
         # Raised out here, it carries no trace of FFmpeg's error, which holds the password.

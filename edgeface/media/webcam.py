@@ -7,8 +7,7 @@ from itertools import count
 import cv2
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.decoder import check_frame_size
-from edgeface.media.frame import BgrPicture, Frame
+from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 
 # Seconds of failed reads that a camera is allowed while it wakes up, and the pause between them.
 _WAKING_S = 2.0

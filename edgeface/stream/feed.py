@@ -7,8 +7,7 @@ from collections.abc import Generator
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import DamagedClipError
-from edgeface.media.decoder import check_frame_size
-from edgeface.media.frame import BgrPicture, Frame
+from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 from edgeface.media.source import Source
 
 # Seconds that a frame may wait for its turn. Networks deliver frames in bunches and a new face

@@ -71,7 +71,7 @@ class Snapshots:
                     self._unsent[face.track] = _View(bgr, time_s, (picture.width, picture.height))
 
     def interleave(self, events: Sequence[Event]) -> Iterator[Event | Jpeg]:
-        """These events, each after the snapshot that it calls for: an alert finds its face there."""
+        """These events, each after the snapshot it calls for, so that an alert has a face."""
         for event in events:
             if isinstance(event, Identified | Stranger | Left):
                 track = event.face.track

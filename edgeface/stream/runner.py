@@ -44,7 +44,7 @@ class Sink(Protocol):
 
 class Viewer(Protocol):
     def show(self, views: Mapping[str, tuple[Picture, Sequence[TrackedFace]]]) -> bool:
-        """Called many times a second with the cameras that have a new frame. False stops the run."""
+        """Called often, with the cameras that have a new frame. False stops the run."""
 
 
 class Runner:
@@ -80,6 +80,7 @@ class Runner:
         self._outbox = queue.Queue(_OUTBOX_BATCHES * len(sources))
         self._latest: dict[str, Event] = {}
         self._stopping = False
+        self._sink_error: Exception | None = None
 
     def stop(self) -> None:
         """End the run after its last `left` events. Safe in any thread or signal handler."""
@@ -113,6 +114,8 @@ class Runner:
                 self._deliver_until_stopped(workers)
             finally:
                 self._finish(workers)
+        if self._sink_error:
+            raise self._sink_error
         return {worker.name: worker.failure for worker in workers if worker.failure}
 
     def _worker(self, name: str, boot: str, stack: ExitStack) -> Worker:
@@ -152,10 +155,10 @@ class Runner:
             for sink in list(self._sinks):
                 try:
                     sink.send(item)
-                except Exception:
-                    # The other sinks are still owed their last events.
+                except Exception as error:
+                    # It is raised later: the other sinks are still owed their last events.
                     self._sinks.remove(sink)
-                    raise
+                    self._sink_error, self._stopping = self._sink_error or error, True
 
     def _send_image(self, camera: str, jpeg: Jpeg) -> None:
         if latest := self._latest.get(camera):

@@ -79,10 +79,12 @@ class Worker:
         taken = self.feed.take(self._beat_at + STATUS_PERIOD_S - time.monotonic())
         now = time.monotonic()
         model, model_error = self._models.model, self._models.error
-        if model is not self._model or model_error != self._model_error:
-            if model is not self._model:
-                self._pipeline.set_model(model)
-            self._model, self._model_error, self._status_wanted = model, model_error, True
+        # The `left` events of a swap come with a frame, and no status may run ahead of them.
+        if model is not self._model and (taken or self._reason is not None):
+            self._pipeline.set_model(model)
+            self._model, self._status_wanted = model, True
+        if model_error != self._model_error:
+            self._model_error, self._status_wanted = model_error, True
         if isinstance(taken, Frame):
             self._last_frame_at = now
             self._process(taken)

@@ -214,7 +214,7 @@ def test_a_missing_file_a_folder_and_a_sound_are_refused(tmp_path):
 
 def test_a_frame_past_the_limit_is_refused(tmp_path):
     path = record(tmp_path / "a.mp4", [np.zeros((16, 8208, 3), np.uint8)])
-    with pytest.raises(EdgefaceError, match="8208x16, past the limit of 8192"):
+    with pytest.raises(EdgefaceError, match="8208x16 are past the limit of 8192"):
         next(read_clip(path))
 
 

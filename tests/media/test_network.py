@@ -1,0 +1,207 @@
+import base64
+import http.server
+import shutil
+import socket
+import threading
+import time
+import traceback
+from contextlib import closing
+from functools import partial
+from itertools import islice
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.media import network
+from edgeface.media.source import open_source
+from edgeface.media.url import readings
+from tools.rig.mjpeg import mjpeg_camera
+from tools.rig.relay import Relay, free_port
+from tools.rig.rtsp import rtsp_server, rtsp_stream
+from tools.rig.scene import record
+
+# mediamtx takes no colon in a password. One test shows what is sent for that.
+PASSWORD = "p@s#/%x"
+FPS = 25
+
+
+@pytest.fixture(scope="module")
+def scene(eileen):
+    return cv2.resize(eileen, (160, 120), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture(scope="module", params=["rtsp", "http"])
+def camera(request, scene, tmp_path_factory):
+    """A camera's port, and a function that makes its URL."""
+
+    def url(port, password=PASSWORD, path="video"):
+        return f"{request.param}://admin:{password}@127.0.0.1:{port}/{path}"
+
+    if request.param == "http":
+        with mjpeg_camera([scene], FPS, login=f"admin:{PASSWORD}") as port:
+            yield port, url
+        return
+    if not shutil.which("mediamtx"):
+        pytest.skip("mediamtx is not on the PATH")
+    clip = record(tmp_path_factory.mktemp("rtsp") / "a.mp4", [scene] * 5, FPS)
+    with rtsp_server(f"admin:{PASSWORD}") as port, rtsp_stream(port, "video", clip, FPS):
+        yield port, url
+
+
+def take(url, count):
+    with closing(open_source(url).frames()) as frames:
+        return list(islice(frames, count))
+
+
+def failure(url):
+    with pytest.raises(EdgefaceError) as caught:
+        take(url, 10_000)
+    assert caught.value.__context__ is None
+    assert "s#/" not in "".join(traceback.format_exception(caught.value))
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("typed", [PASSWORD, "p%40s%23%2F%25x"])
+def test_a_camera_with_an_awkward_password_gives_its_picture_timed_now(camera, scene, typed, capfd):
+    port, url = camera
+    began = time.time()
+    frames = take(url(port, typed), 5)
+    times = [frame.time_s for frame in frames]
+    assert [began, *times] == sorted([began, *times])
+    assert times[-1] <= time.time()
+    assert np.abs(frames[-1].picture.bgr().astype(int) - scene).mean() < 8
+    assert capfd.readouterr().err == ""
+
+
+def test_each_fault_has_its_own_reason_and_none_shows_the_password(camera):
+    port, url = camera
+    assert "check the user name and the password" in failure(url(port, PASSWORD + "x"))
+    assert "check the path" in failure(url(port, path="other"))
+    assert "connection was refused" in failure(url(free_port()))
+
+
+@pytest.mark.parametrize("opens", [True, False])
+def test_a_stalled_camera_times_out(camera, opens, monkeypatch):
+    monkeypatch.setattr(network, "TIMEOUT_S", 1.5 if opens else 0.3)
+    port, url = camera
+    with Relay(port) as cable:
+        frames = open_source(url(cable.port)).frames()
+        if opens:
+            next(frames)
+        cable.stall()
+        with pytest.raises(EdgefaceError, match="no answer"):
+            list(frames)
+
+
+def test_reconnections_leave_no_files_or_threads_behind(camera):
+    port, url = camera
+    me = psutil.Process()
+    files, threads = me.num_fds(), threading.active_count()
+    cable = Relay(port)
+    source = open_source(url(cable.port))
+    for _ in range(4):
+        with cable:
+            frames = source.frames()
+            next(frames)
+        with pytest.raises(EdgefaceError):
+            list(frames)
+        for _ in range(50):
+            with pytest.raises(EdgefaceError, match="refused"):
+                next(source.frames())
+    deadline = time.monotonic() + 20
+    while me.num_fds() > files or threading.active_count() > threads:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_slow_decoder_skips_ahead_and_counts_it(camera):
+    port, url = camera
+    source = open_source(url(port))
+    with closing(source.frames()) as frames:
+        first = next(frames)
+        deadline = time.monotonic() + 20
+        while source.dropped < 20:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        assert next(frames).time_s - first.time_s > 0.4
+
+
+@pytest.mark.parametrize("password", ["p@s#/%:x", "100%25", "%41@/", "a b?é&", "123/x@y.z/"])
+def test_a_password_that_looks_like_something_else_connects(scene, password):
+    with mjpeg_camera([scene], FPS, login=f"me@home.org:{password}") as port:
+        assert take(f"HTTP://me@home.org:{password}@127.0.0.1:{port}/video", 1)
+
+
+def test_an_rtsp_camera_is_sent_the_password_as_it_was_typed():
+    heard = []
+
+    def refuse(server):
+        with server.accept()[0] as client:
+            for number in (1, 2):
+                heard.append(client.recv(4096))
+                challenge = f'CSeq: {number}\r\nWWW-Authenticate: Basic realm="camera"'
+                client.sendall(f"RTSP/1.0 401 Unauthorized\r\n{challenge}\r\n\r\n".encode())
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=refuse, args=(server,), daemon=True).start()
+        failure(f"rtsp://admin:p@s#/%:x@127.0.0.1:{server.getsockname()[1]}/live")
+    assert b"Basic " + base64.b64encode(b"admin:p@s#/%:x") in heard[1]
+
+
+@pytest.mark.parametrize(
+    "url", ["http://cam/video?mail=a@b.org", "rtsp://10.0.0.2:554/a@b", "rtsp://[::1]:554/live"]
+)
+def test_a_url_without_a_login_stays_as_it_is(url):
+    assert readings(url) == [url]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "rstp://a:secret@cam/",
+        "my door=rtsp://a:secret@cam/",
+        "rtsp:/a:secret@cam",
+        "a:secret@cam/1",
+    ],
+)
+def test_a_mistyped_url_is_refused_without_being_repeated(typed):
+    with pytest.raises(WrongCallError, match="rtsp") as caught:
+        open_source(typed)
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("lengths", [True, False])
+def test_mjpeg_carries_on_through_a_new_resolution(scene, lengths):
+    with mjpeg_camera([scene] * 5 + [scene[:75, :101]] * 5, FPS, lengths=lengths) as port:
+        frames = take(f"http://127.0.0.1:{port}/video", 20)
+    assert {frame.picture.bgr().shape for frame in frames} == {(120, 160, 3), (75, 101, 3)}
+
+
+def test_a_stream_past_the_size_limit_is_refused():
+    with mjpeg_camera([np.zeros((16, 8200, 3), np.uint8)], FPS) as port:
+        assert "8200x16" in failure(f"http://127.0.0.1:{port}/video")
+
+
+def test_a_proxy_in_the_environment_never_sees_the_camera(scene, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.delenv("no_proxy", raising=False)
+    with mjpeg_camera([scene], FPS) as port:
+        assert take(f"http://127.0.0.1:{port}/video", 1)
+
+
+def test_a_web_page_a_photo_and_a_recording_are_no_cameras(scene, tmp_path):
+    (tmp_path / "index.html").write_text("<html>Please log in</html>")
+    cv2.imwrite(str(tmp_path / "snapshot.jpg"), scene)
+    record(tmp_path / "a.mkv", [scene] * 50, FPS)
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        root = f"http://127.0.0.1:{server.server_port}"
+        reasons = [failure(f"{root}/{name}") for name in ("index.html", "snapshot.jpg", "a.mkv")]
+        server.shutdown()
+    assert "not a video stream" in reasons[0]
+    assert "URL" in reasons[1]
+    assert "is a recording" in reasons[2]
