@@ -20,9 +20,20 @@ class Discriminant:
     vectors: Doubles
     # The between-person scatter along each vector.
     eigenvalues: Doubles
+    # People x features, in the order of their labels. All of a person's faces project there.
+    centres: Doubles
 
     def project(self, faces: NDArray[Any]) -> Doubles:
         return np.asarray((faces - self.mean) @ self.vectors)
+
+    def scores(self, faces: NDArray[Any]) -> Doubles:
+        """Faces x people: the cosine between each whole face and each person's centre."""
+        return np.asarray(unit(faces - self.mean) @ self.vectors @ unit(self.centres).T)
+
+
+def unit(rows: Doubles) -> Doubles:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
 
 
 def principal_axes(rows: Doubles, floor: float) -> tuple[Doubles, Doubles]:
@@ -35,14 +46,22 @@ def principal_axes(rows: Doubles, floor: float) -> tuple[Doubles, Doubles]:
     return scatters[kept], rows.T @ (mixtures[:, kept] / np.sqrt(scatters[kept]))
 
 
-def null_space_lda(faces: NDArray[Any], labels: NDArray[Any]) -> Discriminant:
-    """The directions in which nobody's faces vary and people differ most. A face is one row."""
+def null_space_lda(
+    faces: NDArray[Any], labels: NDArray[Any], nuisance: NDArray[Any] | None = None
+) -> Discriminant:
+    """The directions in which nobody's faces vary and people differ most. A face is one row.
+
+    The rows of `nuisance` are further directions to be blind to.
+    """
     mean = faces.mean(axis=0, dtype=np.float64)
     centred = faces - mean
     _, person_of, counts = np.unique(labels, return_inverse=True, return_counts=True)
     centres = np.array([centred[person_of == each].mean(axis=0) for each in range(len(counts))])
     floor = _NEGLIGIBLE * (float(np.vdot(centred, centred)) + 1)
-    _, within = principal_axes(centred - centres[person_of], floor)
+    variation = centred - centres[person_of]
+    if nuisance is not None:
+        variation = np.vstack([variation, nuisance])
+    _, within = principal_axes(variation, floor)
     between = centres * np.sqrt(counts)[:, None]
     eigenvalues, vectors = principal_axes(between - between @ within @ within.T, floor)
-    return Discriminant(mean, vectors, eigenvalues)
+    return Discriminant(mean, vectors, eigenvalues, centres @ vectors)

@@ -13,6 +13,9 @@ from edgeface.vision.statistic import Statistic, StoredStatistic
 
 # Grey levels squared. Far below an 8-bit image's rounding noise; it keeps a flat face finite.
 _POWER_FLOOR = 1e-10
+# The middle of a plateau of rank-1 rates on Yale people 20-39: powers 0.1 to 0.5, blurs 0 to 1 px.
+_WHITE_POWER = 0.3
+_WHITE_BLUR_PX = 0.7
 
 
 class Scfa(BaseModel, frozen=True):
@@ -33,16 +36,19 @@ class Scfa(BaseModel, frozen=True):
         mended = cv2.addWeighted(equalised, 1 - self.share, auxiliary_face, self.share, 0)
         return np.asarray(mended, np.float32)
 
-    def flattened(self, exponent: float, share: float) -> "Scfa":
-        """Raise the auxiliary magnitude to a power, keeping its energy and the mean grey level.
+    def whitened(self) -> "Scfa":
+        """The reading that suits a linear classifier: a flatter magnitude in place of the face's.
 
-        Below 1, this moves weight from the low frequencies, where shadow lies, to the detail.
+        The power moves weight from the low frequencies, where shadow lies, to the detail. The blur
+        takes it off the highest, where noise lies. Energy and mean grey level stay as they were.
         """
-        plain = self.auxiliary.values.ravel()
-        flat = plain**exponent
-        flat *= np.linalg.norm(plain[1:]) / np.linalg.norm(flat[1:])
-        flat[0] = plain[0]
-        return Scfa(auxiliary=Statistic.of(flat.reshape(self.auxiliary.values.shape)), share=share)
+        plain = self.auxiliary.values
+        down, across = np.fft.fftfreq(len(plain))[:, None], np.fft.fftfreq(plain.shape[1])
+        blur = np.fft.ifft2(np.exp(-2 * (np.pi * _WHITE_BLUR_PX) ** 2 * (down**2 + across**2)))
+        flat = plain**_WHITE_POWER * np.abs(cv2.dft(blur.real))
+        flat *= np.linalg.norm(plain.ravel()[1:]) / np.linalg.norm(flat.ravel()[1:])
+        flat[0, 0] = plain[0, 0]
+        return Scfa(auxiliary=Statistic.of(flat), share=1)
 
 
 def _magnitude(spectrum: Image) -> Floats:

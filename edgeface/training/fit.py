@@ -1,0 +1,120 @@
+"""`train --fit`: the paper's pixel selection and null-space LDA on a site's own photos."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.training.base import base_encoder
+from edgeface.training.export import Encoder
+from edgeface.training.fit_thresholds import fit_thresholds
+from edgeface.training.lda import Discriminant, Indices, null_space_lda, unit
+from edgeface.training.projection import projection_graph
+from edgeface.training.selection import pixel_measure, select_pixels
+from edgeface.vision.compensation import Hist, Raw, Scfa
+from edgeface.vision.prepare import Prepared, Recipe
+from edgeface.vision.sighting import Floats
+
+CROWD_FILE = "crowd.npz"
+# The paper's choice for SCFA on CMU-PIE and for both methods on Multi-PIE.
+DEFAULT_PIXELS = 7000
+# The fit's time grows with the cube of this, and each photo uses up one direction of the pixels.
+MAX_PHOTOS = 2000
+# Pixels that follow a stranger from frame to frame. Chance moves their cosine by 1 / 16.
+_SAMPLES = 256
+# Two people's templates come this close only when the fit was given one picture as both.
+_SAME_TEMPLATE_COSINE = 0.98
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    mask: Indices
+    discriminant: Discriminant
+
+
+def fit_recipe(compensation: str | None) -> Recipe:
+    """The base encoders' crop, with their statistics where the compensation needs any."""
+    if compensation in ("hist", "none"):
+        plain = Hist() if compensation == "hist" else Raw()
+        return Recipe(geometry=base_encoder("scfa").info.recipe.geometry, compensation=plain)
+    if compensation not in (None, "scfa", "scwad"):
+        raise WrongCallError(
+            f"there is no compensation {compensation!r}: choose scfa, scwad, hist or none"
+        )
+    recipe = base_encoder(compensation or "scfa").info.recipe
+    if isinstance(recipe.compensation, Scfa):
+        return Recipe(geometry=recipe.geometry, compensation=recipe.compensation.whitened())
+    return recipe
+
+
+def check_fit_size(people: int, photos: int) -> None:
+    if people < 2:
+        raise EdgefaceError(
+            "--fit learns what sets people apart, so it needs two or more: "
+            "add another person, or drop --fit"
+        )
+    if photos > MAX_PHOTOS:
+        raise EdgefaceError(
+            f"--fit takes at most {MAX_PHOTOS} photos, not {photos}: use fewer, or drop --fit"
+        )
+
+
+def crowd_rows(recipe: Recipe) -> Floats:
+    """Mean faces of many people, in many poses and lights. Resembling them is no evidence."""
+    with (files("edgeface.models") / CROWD_FILE).open("rb") as file:
+        faces = np.load(file)["faces"]
+    return np.array([recipe.compensation.apply(face).ravel() for face in faces])
+
+
+def fit_pixels(rows: Floats, labels: Indices, crowd: Floats, pixels: int) -> Fit:
+    """Fit on all pixels, keep those that the fit used most, and fit again on them."""
+    first = null_space_lda(rows, labels, crowd)
+    mask = select_pixels(pixel_measure(first.vectors, first.eigenvalues), pixels)
+    return Fit(mask, null_space_lda(rows[:, mask], labels, crowd[:, mask]))
+
+
+def fit_encoder(
+    faces: Mapping[str, Sequence[Prepared]], recipe: Recipe, pixels: int | None
+) -> tuple[Encoder, list[str]]:
+    """An encoder for these people alone, and notes for the user on how far to trust it."""
+    names = [name for name, own in faces.items() if own]
+    counts = [len(faces[name]) for name in names]
+    check_fit_size(len(names), sum(counts))
+    crowd = crowd_rows(recipe)
+    pixels = DEFAULT_PIXELS if pixels is None else pixels
+    least, most = sum(counts) + len(crowd), crowd.shape[1]
+    if not least <= pixels <= most:
+        raise WrongCallError(
+            f"a fit on {sum(counts)} photos cannot use {pixels} pixels: "
+            f"set --pixels between {least} and {most}"
+        )
+    rows = np.array([face.pixels.ravel() for name in names for face in faces[name]])
+    labels = np.repeat(np.arange(len(names)), counts)
+    fit = fit_pixels(rows, labels, crowd, pixels)
+    rows, crowd = rows[:, fit.mask], crowd[:, fit.mask]
+    _check_distinct(names, fit.discriminant)
+    kind = recipe.compensation.kind
+    thresholds, notes = fit_thresholds(rows, labels, crowd, fit.discriminant, kind)
+    graph = projection_graph(recipe.geometry, fit.mask, fit.discriminant, _SAMPLES)
+    return Encoder.of(graph, "fit", recipe, thresholds), notes
+
+
+def fit_template(embeddings: Floats) -> Floats:
+    """The sum of a person's embeddings, less the part that says what the features miss."""
+    total: Floats = embeddings.sum(axis=0)
+    total[-_SAMPLES:] = 0
+    return total
+
+
+def _check_distinct(names: Sequence[str], discriminant: Discriminant) -> None:
+    """One picture under two names merges them, and rounding would then choose the name."""
+    templates = unit(discriminant.centres)
+    cosines = np.triu(templates @ templates.T, 1)
+    if not templates.size or cosines.max() > _SAME_TEMPLATE_COSINE:
+        first, second = divmod(int(cosines.argmax()) or 1, len(names))
+        raise EdgefaceError(
+            f"--fit cannot tell {names[first]} from {names[second]}: "
+            "take out any photo that is filed under both names"
+        )
