@@ -10,6 +10,7 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import write_private
 from edgeface.media.source import PacedClip, Source, open_source
 from edgeface.model.metadata import clean_name, person_id
+from edgeface.subscribers.dashboard.history import default_history_path, erase_person
 from edgeface.training import saved
 from edgeface.training.base import base_encoder
 from edgeface.training.embedder import load_embedder
@@ -98,8 +99,6 @@ def enroll(
 
 def forget(name: str, model: AnyPath) -> Report:
     """Remove a person from the model and from all else that edgeface stored on this device."""
-    from edgeface.subscribers.dashboard.history import default_history_path, erase_person
-
     name, model = clean_name(name), Path(model)
     absent = EdgefaceError(f"there is no model at {model}: check the path")
     if not model.exists():

@@ -77,6 +77,8 @@ class SavedPhoto(BaseModel, frozen=True):
     # A file: URI, since a path need not be valid text.
     uri: str
     sha256: str
+    # Whether its view is in the person's enrolled sum. If not, `train` reads it like any photo.
+    enrolled: bool = True
 
 
 class EncoderInfo(BaseModel, frozen=True):

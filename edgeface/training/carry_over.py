@@ -31,9 +31,8 @@ def carry_over(
 ) -> list[Note]:
     """Add to the new gallery what the earlier one had from elsewhere than the folder."""
     notes = []
-    new.saved = earlier.saved
     if new.encoder.info.id == earlier.encoder.info.id:
-        new.enrolled = earlier.enrolled
+        new.enrolled, new.saved = earlier.enrolled, earlier.saved
         if new.enrolled:
             notes.append(Note("kept", f"Kept the enrolled views of {listed([*new.enrolled])}"))
         if earlier.strangers and keep_calibration:
@@ -41,6 +40,7 @@ def carry_over(
             notes.append(Note("calibration", f"Kept the calibration on {new.strangers} strangers"))
     else:
         check_encoder_change(earlier, new.folder, photos, keep_calibration=keep_calibration)
+        new.saved = [photo.model_copy(update={"enrolled": False}) for photo in earlier.saved]
         before, after = describe(earlier.encoder.info), describe(new.encoder.info)
         notes.append(Note("encoder", f"Changed the encoder from {before} to {after}"))
         notes += [

@@ -36,7 +36,8 @@ def wanted_files(
             )
             notes.append(Note("passed_over", text, name))
         usable = [] if person in retired else theirs
-        usable += [] if same_encoder and name in earlier.enrolled else ours
+        counted = [photo for photo in saved.get(person, []) if same_encoder and photo.enrolled]
+        usable += [file for file in ours if not is_ours(file, counted)]
         if usable:
             wanted[name] = usable
     return wanted, notes

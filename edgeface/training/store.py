@@ -18,6 +18,10 @@ _LOCK_TIMEOUT_S = 60
 
 def read_earlier(path: Path) -> Contents | None:
     """The model at this path. Any other file raises an error, so that it is never overwritten."""
+    folder = next((up for up in Path(os.path.realpath(path)).parents if up.exists()), path)
+    # Said now, rather than after every photo has been read.
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise EdgefaceError(f"cannot write in {folder}: check the path and its permissions")
     if not path.exists():
         return None
     if not path.is_file():

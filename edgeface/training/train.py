@@ -11,15 +11,17 @@ from edgeface.model.metadata import clean_name, person_id
 from edgeface.training.base import base_encoder
 from edgeface.training.carry_over import carry_over, check_encoder_change
 from edgeface.training.embedder import load_embedder
+from edgeface.training.fit import check_fit_size, fit_encoder, fit_recipe, fit_template
 from edgeface.training.gallery import Gallery, Tally, check_size
 from edgeface.training.intake import read_views, wanted_files
 from edgeface.training.lookalikes import lookalikes
 from edgeface.training.looking import Progress
-from edgeface.training.photos import list_people
+from edgeface.training.photos import files_under, list_people, named_as_media
 from edgeface.training.report import Note, Report, UnusablePhotosError, listed
 from edgeface.training.store import changing, read_earlier, write_model
 from edgeface.training.strangers import calibrate_on, stranger_files
 from edgeface.training.views import View, Viewer
+from edgeface.vision.prepare import Recipe
 
 
 def train(
@@ -42,23 +44,26 @@ def train(
     photos, model = Path(photos), Path(model)
     _check_call(compensation, fit, pixels, embedder, strangers is not None and no_strangers)
     restored = [clean_name(name) for name in ([restore] if isinstance(restore, str) else restore)]
-    recipe = None
-    if fit:
-        from edgeface.training.fit import fit_recipe
-
-        recipe = fit_recipe(compensation)
+    recipe = fit_recipe(compensation) if fit else None
     # A fit has no encoder until the faces are chosen, so the base encoder chooses them.
     base = None if fit else compensation
     encoder = base_encoder(base) if embedder is None else load_embedder(embedder)
     contents = read_earlier(model)
     earlier = Gallery.of(contents) if contents else Gallery(encoder)
-    entries = list_people(photos)
-    check_size(len(entries))
     passers_by = [] if strangers is None else stranger_files(Path(strangers))
+    entries = list_people(photos)
+    if strangers is not None:
+        # PHOTOS/strangers is a natural place for them, and is nobody's name.
+        place = Path(strangers).resolve()
+        entries = {name: own for name, own in entries.items() if own[0].resolve() != place}
+    check_size(len(entries))
     keep_calibration = strangers is None and not no_strangers
     same_encoder = not fit and encoder.info.id == earlier.encoder.info.id
     if not same_encoder:
         check_encoder_change(earlier, entries, photos, keep_calibration=keep_calibration)
+    if fit:
+        files = [file for own in entries.values() for entry in own for file in files_under(entry)]
+        check_fit_size(len(entries), sum(map(named_as_media, files)))
     if never := [name for name in restored if person_id(name) not in earlier.retired]:
         raise EdgefaceError(f"{model} has not forgotten {listed(never)}: check the spelling")
 
@@ -79,8 +84,8 @@ def train(
     gallery.folder = {name: Tally.of(own) for name, own in views.items()}
     # A fit pulls its people apart, so two names for one person show only before it.
     alike = lookalikes(gallery.contents()) if fit else None
-    if fit:
-        notes += _fit(gallery, views, compensation, pixels)
+    if recipe:
+        notes += _fit(gallery, views, recipe, pixels)
     if passers_by:
         notes += calibrate_on(gallery, safe, passers_by, progress)
 
@@ -126,16 +131,14 @@ def _failure(names: list[str], outcome: str, report: Report) -> UnusablePhotosEr
 
 
 def _fit(
-    gallery: Gallery, views: dict[str, list[View]], compensation: str | None, pixels: int | None
+    gallery: Gallery, views: dict[str, list[View]], recipe: Recipe, pixels: int | None
 ) -> list[Note]:
-    from edgeface.training.fit import fit_encoder, fit_recipe
-
     faces = {name: [view.prepared for view in own if view.prepared] for name, own in views.items()}
-    gallery.encoder, remarks = fit_encoder(faces, fit_recipe(compensation), pixels)
+    gallery.encoder, remarks = fit_encoder(faces, recipe, pixels)
     fitted = gallery.encoder.empty().load()
     for name, own in faces.items():
         embeddings, _ = fitted.run(np.stack([face.pixels for face in own]))
-        gallery.folder[name] = Tally(embeddings.sum(axis=0), len(own))
+        gallery.folder[name] = Tally(fit_template(embeddings), len(own))
     return [Note("encoder", remark) for remark in remarks]
 
 

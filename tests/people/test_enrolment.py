@@ -12,6 +12,8 @@ from edgeface.cli.forget import forget as forget_command
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.frame import BgrPicture, Frame
 from edgeface.model.metadata import person_id
+from edgeface.subscribers.dashboard import history
+from edgeface.subscribers.site import Visit
 from edgeface.training.report import UnusablePhotosError
 from edgeface.training.store import read_earlier
 
@@ -138,6 +140,8 @@ def test_saved_views_carry_a_person_over_to_a_new_encoder(trained, photos, studi
     report = edgeface.train(photos, trained, compensation="scwad")
     assert kinds(report) == {("encoder", None), ("rebuilt", "Eileen")}
     assert studio.who(trained) == ("Grace", "Eileen")
+    edgeface.enroll("Eileen", corner, model=trained, add=True)
+    assert views(edgeface.train(photos, trained, compensation="scwad"))["Eileen"] == (1, 1)
     edgeface.forget("Eileen", trained)
     assert not (photos / "Eileen").exists()
 
@@ -167,6 +171,18 @@ def test_forgetting_deletes_only_what_edgeface_saved(trained, photos, studio, tm
     edgeface.forget("Grace", trained)
     assert set((photos / "Grace").iterdir()) == {own, edited}
     assert b"Grace" not in trained.read_bytes()
+
+
+def test_forgetting_erases_the_dashboard_history_on_this_device(trained):
+    path = history.default_history_path()
+    history.create_history(path)
+    with history.open_history(path) as database:
+        visit = Visit(1, "box", "door", 1e9, 1e9, True, state="known", name="Grace", cause="gone")
+        history.save(database, [visit])
+    assert b"Grace" in path.read_bytes()
+    assert f"Erased 1 visit from {path}" in map(str, edgeface.forget("Grace", trained).notes)
+    assert not any(b"Grace" in file.read_bytes() for file in path.parent.iterdir())
+    assert f"Erased 0 visits from {path}" in map(str, edgeface.forget("Grace", trained).notes)
 
 
 def test_forgetting_an_unknown_name_suggests_the_right_one(trained, tmp_path):
