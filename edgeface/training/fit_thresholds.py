@@ -19,14 +19,16 @@ class _Prior(NamedTuple):
 # Floors: what 1% of strangers reached in the worst of some 200 galleries drawn from the background
 # people. The worst are those where one person alone was enrolled by the camera that sees the
 # strangers, which leaving people out cannot reveal.
-# same_face: between one person's cosines and two people's, on the talking-head clips.
+# same_face: between the cosines of one person and of two, on the GRID talking-head clips.
 _PRIORS = {
-    "scfa": _Prior(0.32, 0.3),
-    "scwad": _Prior(0.52, 0.6),
-    "hist": _Prior(0.48, 0.6),
-    "none": _Prior(0.56, 0.6),
+    "scfa": _Prior(0.32, 0.27),
+    "scwad": _Prior(0.52, 0.5),
+    "hist": _Prior(0.48, 0.5),
+    "none": _Prior(0.56, 0.5),
 }
 _PRIOR_PIXELS = 7000
+# The mean of few people is subtracted from everyone, which makes all alike: this over their number.
+_SHARED_COSINE = 0.45
 # Chance likeness grows as the mask shrinks. This power covered masks of 400 to 12,000 pixels.
 _PIXELS_POWER = 0.15
 # Standard deviations above the left-out people's mean score. Real strangers' 1% lay at about 3.
@@ -86,7 +88,5 @@ def fit_thresholds(
             f"For {faint} of the people even their own photos score too low to be named: give "
             "everyone about as many photos, from the same camera, or drop --fit"
         )
-    thresholds = Thresholds(
-        name=name, per_decade=0, doubt=name - ruled_out, same_face=prior.same_face
-    )
-    return thresholds, notes
+    same_face = prior.same_face + _SHARED_COSINE / len(photos)
+    return Thresholds(name=name, per_decade=0, doubt=name - ruled_out, same_face=same_face), notes

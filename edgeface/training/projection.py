@@ -24,12 +24,17 @@ def projection_graph(
     """
     constants: dict[str, NDArray[Any]] = {
         "mask": mask.astype(np.int64),
+        "one": np.ones(1, np.int64),
         "mean": discriminant.mean.astype(np.float32),
         "vectors": discriminant.vectors.astype(np.float32),
     }
     nodes = [
         _node("Flatten", ["face"], "pixels"),
-        _node("Gather", ["pixels", "mask"], "selected", axis=1),
+        # A mask for each face, since GatherElements takes a tenth of the time of Gather.
+        _node("Shape", ["face"], "count", end=1),
+        _node("Concat", ["count", "one"], "column", axis=0),
+        _node("Expand", ["mask", "column"], "masks"),
+        _node("GatherElements", ["pixels", "masks"], "selected", axis=1),
         _node("Sub", ["selected", "mean"], "centred"),
         _node("MatMul", ["centred", "vectors"], "features"),
     ]

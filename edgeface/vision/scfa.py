@@ -29,12 +29,15 @@ class Scfa(BaseModel, frozen=True):
 
     def apply(self, face: Image) -> Floats:
         equalised = cv2.equalizeHist(face).astype(np.float32)
-        spectrum = cv2.dft(equalised, flags=cv2.DFT_SCALE)
-        # A real gain keeps the phase, with no angle to compute.
-        gain = self.auxiliary.values / _magnitude(spectrum)
-        auxiliary_face = cv2.idft(cv2.mulSpectrums(spectrum, gain, 0), flags=cv2.DFT_REAL_OUTPUT)
-        mended = cv2.addWeighted(equalised, 1 - self.share, auxiliary_face, self.share, 0)
-        return np.asarray(mended, np.float32)
+        spectrum = cv2.dft(equalised)
+        # A real gain keeps the phase, with no angle to compute. Reusing arrays spares the cache.
+        gain = _magnitude(spectrum)
+        np.divide(self.auxiliary.values, gain, out=gain)
+        cv2.mulSpectrums(spectrum, gain, 0, spectrum)
+        mended: Image = cv2.idft(spectrum, gain, cv2.DFT_REAL_OUTPUT)
+        if self.share < 1:
+            mended = cv2.addWeighted(equalised, 1 - self.share, mended, self.share, 0)
+        return mended
 
     def whitened(self) -> "Scfa":
         """The reading that suits a linear classifier: a flatter magnitude in place of the face's.
@@ -53,7 +56,8 @@ class Scfa(BaseModel, frozen=True):
 
 def _magnitude(spectrum: Image) -> Floats:
     power: Image = cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True)
-    return np.asarray(np.sqrt(np.abs(power) + _POWER_FLOOR), np.float32)
+    power += _POWER_FLOOR
+    return np.asarray(cv2.sqrt(power, power), np.float32)
 
 
 def learn_scfa(frontal_faces: Sequence[Image]) -> Scfa:
