@@ -4,39 +4,53 @@ Each name is imported on first use, so a subscriber never loads the vision libra
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from edgeface.errors import EdgefaceError, WrongCallError
-
-if TYPE_CHECKING:
-    from edgeface.apps.enrolment import enroll, forget
-    from edgeface.apps.identify import identify
-    from edgeface.model.model import Model
-    from edgeface.stream.pipeline import Pipeline
-    from edgeface.training.train import train
+from edgeface.errors import EdgefaceError as EdgefaceError
+from edgeface.errors import WrongCallError as WrongCallError
 
 _HOMES = {
+    "Frame": "media.frame",
     "Model": "model.model",
     "Pipeline": "stream.pipeline",
+    "Runner": "stream.runner",
+    "Sink": "stream.runner",
+    "Source": "media.source",
+    "check_replay": "apps.replay_check",
+    "draw_faces": "vision.overlay",
     "enroll": "apps.enrolment",
+    "evaluate": "apps.evaluation",
     "forget": "apps.enrolment",
     "identify": "apps.identify",
+    "inspect": "apps.inspection",
+    "open_source": "media.source",
+    "replay": "apps.replay",
     "train": "training.train",
 }
 
-__all__ = [
-    "EdgefaceError",
-    "Model",
-    "Pipeline",
-    "WrongCallError",
-    "enroll",
-    "forget",
-    "identify",
-    "train",
-]
+if TYPE_CHECKING:
+    from edgeface.apps.enrolment import enroll as enroll
+    from edgeface.apps.enrolment import forget as forget
+    from edgeface.apps.evaluation import evaluate as evaluate
+    from edgeface.apps.identify import identify as identify
+    from edgeface.apps.inspection import inspect as inspect
+    from edgeface.apps.replay import replay as replay
+    from edgeface.apps.replay_check import check_replay as check_replay
+    from edgeface.media.frame import Frame as Frame
+    from edgeface.media.source import Source as Source
+    from edgeface.media.source import open_source as open_source
+    from edgeface.model.model import Model as Model
+    from edgeface.stream.pipeline import Pipeline as Pipeline
+    from edgeface.stream.runner import Runner as Runner
+    from edgeface.stream.runner import Sink as Sink
+    from edgeface.training.train import train as train
+    from edgeface.vision.overlay import draw_faces as draw_faces
+else:
 
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'edgeface' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"edgeface.{_HOMES[name]}"), name)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'edgeface' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"edgeface.{_HOMES[name]}"), name)
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]

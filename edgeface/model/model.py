@@ -31,12 +31,14 @@ class Model:
     def __init__(self, content: bytes, *, provider: str = "cpu", source: str = "the model") -> None:
         try:
             self._session = open_session(content, provider)
+            entries = self._session.get_modelmeta().custom_metadata_map
         except WrongCallError:
             raise
         except ValueError as error:
             raise damaged(source) from error
-        entries = self._session.get_modelmeta().custom_metadata_map
         self.metadata = read_metadata(entries, content, source)
+        if self._session.get_outputs()[0].shape[1] != len(self.metadata.people):
+            raise damaged(source)
         self.id: str = entries[DIGEST_KEY][:12]
         self.people = self.metadata.people
         self.recipe = self.metadata.encoder.recipe

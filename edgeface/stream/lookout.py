@@ -35,7 +35,7 @@ class Lookout:
         in_view = [track for track in tracks if track.in_view]
         again = {
             track: self._inside(self._finder.find_again(picture, track.sighting))
-            for track in self._follow(picture, time_s, in_view)
+            for track in self._follow(picture, time_s, in_view, model.thresholds.same_face)
         }
         known = [seen.box for track in in_view if (seen := again.get(track, track.sighting))]
         found = [
@@ -60,7 +60,9 @@ class Lookout:
         for track in earlier:
             self._scanner.search_again(track.sighting.box)
 
-    def _follow(self, picture: Picture, time_s: float, tracks: list[Track]) -> list[Track]:
+    def _follow(
+        self, picture: Picture, time_s: float, tracks: list[Track], same_face: float
+    ) -> list[Track]:
         """Returns the tracks that are due for a look."""
         steps = {track: self._followers[track].follow(picture.luma) for track in tracks}
         for track, step in steps.items():
@@ -68,7 +70,7 @@ class Lookout:
                 track.sighting = track.sighting.moved(step.dx, step.dy)
             if step.like_previous < JUMP_LIKENESS:
                 track.interrupted = True
-        due = [track for track in tracks if look_is_due(track, steps[track], time_s)]
+        due = [track for track in tracks if look_is_due(track, steps[track], time_s, same_face)]
         # Faces that touch are looked at together, so that the tracker can tell which is whose.
         touching = [
             track

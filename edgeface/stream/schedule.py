@@ -7,6 +7,7 @@ from edgeface.stream.track import Track
 JUMP_LIKENESS = 0.92
 # Below this likeness to its last look, a face has changed enough to be measured again.
 _NAMED_CHANGE_LIKENESS = 0.88
+_DRIFTING_CHANGE_LIKENESS = 0.98
 _UNNAMED_CHANGE_LIKENESS = 0.75
 
 # Seconds between looks.
@@ -18,15 +19,18 @@ _SETTLED_S = 1.0
 _PATIENCE_LOOKS = 12
 
 
-def look_is_due(track: Track, step: Step, time_s: float) -> bool:
-    return time_s - track.looked_s >= _wait_s(track, step)
+def look_is_due(track: Track, step: Step, time_s: float, same_face: float) -> bool:
+    return time_s - track.looked_s >= _wait_s(track, step, same_face)
 
 
-def _wait_s(track: Track, step: Step) -> float:
+def _wait_s(track: Track, step: Step, same_face: float) -> float:
     if track.person:
         if track.interrupted or track.doubts:
             return 0
-        return _CHANGED_NAMED_S if step.like_last_look < _NAMED_CHANGE_LIKENESS else _SETTLED_S
+        # A look halfway to being someone else's may have caught a slow change in its middle.
+        drifting = (track.constancy or 1) < (1 + same_face) / 2
+        limit = _DRIFTING_CHANGE_LIKENESS if drifting else _NAMED_CHANGE_LIKENESS
+        return _CHANGED_NAMED_S if step.like_last_look < limit else _SETTLED_S
     patient = track.evidence.looks < _PATIENCE_LOOKS
     if track.doubts:
         return _EAGER_S

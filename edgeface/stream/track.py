@@ -38,6 +38,8 @@ class Track:
         # Looks in a row that did not seem to be of this person. They count for nobody yet.
         self.doubts: list[tuple[float, Look]] = []
         self.appearance: Floats | None = None
+        # How like that appearance the last accepted look was.
+        self.constancy: float | None = None
         self.evidence = Evidence()
         self.state: State = "unsure"
         self.person: Person | None = None
@@ -74,6 +76,7 @@ class Track:
         self.interrupted, self.doubts, self.seen_s = False, [], time_s
         if (match := look.match) is None:
             return
+        self.constancy = self.likeness(look)
         self.evidence.add(time_s, match)
         if self.row in (None, match.best):
             self.score = self.evidence.score

@@ -1,0 +1,104 @@
+"""A recording through the live pipeline, as fast as it goes and the same every time."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from os import PathLike
+from pathlib import Path
+
+from edgeface.errors import WrongCallError
+from edgeface.events.types import Event
+from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.clip_writer import ClipWriter
+from edgeface.model.model import Model
+from edgeface.stream.pipeline import Pipeline
+from edgeface.stream.settings import Settings, load_settings
+from edgeface.vision.overlay import draw_faces
+
+AnyPath = str | PathLike[str]
+
+# Enough of a clip to tell it from any other, without reading hours of it twice.
+_BOOT_BYTES = 1 << 20
+# Only a hint to players: each annotated frame keeps its own time.
+_NOMINAL_FPS = 25
+
+
+def replay(
+    clip: AnyPath,
+    model: Model | AnyPath | None = None,
+    *,
+    camera: str | None = None,
+    config: AnyPath | None = None,
+    device: str | None = None,
+    provider: str | None = None,
+    annotate: AnyPath | None = None,
+    progress: Callable[[float, float | None], None] | None = None,
+) -> Generator[Event, None, None]:
+    """The events of a clip, ending with a `status`, as `edgeface replay` gives them.
+
+    A damaged clip gives the events of what can be read, and then raises EdgefaceError.
+    `progress` is told the position and the clip's length, in seconds.
+    """
+    clip, settings = Path(clip), load_settings(config) if config else Settings()
+    duration_s = clip_duration_s(clip)
+    camera = _camera(camera, settings)
+    model = model or settings.model
+    if model is None:
+        raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
+    if not isinstance(model, Model):
+        model = Model.open(model, provider=provider or settings.provider)
+    if annotate and Path(annotate).exists() and Path(annotate).samefile(clip):
+        raise WrongCallError(f"the annotated video would overwrite {clip}: give it another name")
+    region = settings.cameras[camera].region if settings.cameras else None
+
+    with ExitStack() as stack:
+        pipeline = stack.enter_context(
+            Pipeline(
+                model, camera, device=device or settings.device, boot=_boot(clip), region=region
+            )
+        )
+        writer = stack.enter_context(ClipWriter(annotate, _NOMINAL_FPS)) if annotate else None
+        frames, time_s, damage = 0, 0.0, None
+        try:
+            for frame in stack.enter_context(closing(read_clip(clip))):
+                frames, time_s = frames + 1, frame.time_s
+                yield from pipeline.process(frame.picture, time_s)
+                if writer:
+                    writer.write(draw_faces(frame.picture.bgr(), pipeline.faces), time_s)
+                if progress:
+                    progress(time_s, duration_s)
+        except DamagedClipError as error:
+            damage = error
+        yield from pipeline.flush()
+        fps = round((frames - 1) / time_s, 1) if time_s else 0
+        yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
+    if damage:
+        raise damage
+
+
+def split_name(text: str) -> tuple[str | None, str]:
+    """The parts of [NAME=]SOURCE. A file whose name holds = is still that file."""
+    named = re.fullmatch(r"([A-Za-z0-9_-]+)=(.+)", text, re.DOTALL)
+    return (named[1], named[2]) if named and not os.path.isfile(text) else (None, text)  # noqa: PTH113
+
+
+def _camera(name: str | None, settings: Settings) -> str:
+    """Never a camera that the settings lack: the replay would silently run without its region."""
+    cameras = list(settings.cameras)
+    if name is None and len(cameras) == 1:
+        return cameras[0]
+    name = name or "cam0"
+    if cameras and name not in cameras:
+        raise WrongCallError(
+            f"the settings have no camera {name}: say which one recorded the clip, "
+            f"as NAME=CLIP with one of {', '.join(cameras)}"
+        )
+    return name
+
+
+def _boot(clip: Path) -> str:
+    with clip.open("rb") as file:
+        content = file.read(_BOOT_BYTES) + str(clip.stat().st_size).encode()
+    return hashlib.sha256(content).hexdigest()[:12]

@@ -1,0 +1,54 @@
+"""edgeface demo"""
+
+import contextlib
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import LOCAL_ADDRESS
+
+_OPENING = """\
+This demo enrols one photo and probes that same photo: Grace Hopper's public-domain portrait,
+moving under a sweeping shadow. It shows the pipeline at work, and says nothing of its accuracy.
+"""
+_CLOSING = """
+Now put your own face on your webcam:
+  {edgeface} enroll Me --from 0 -m site.onnx
+  {edgeface} run 0 -m site.onnx --show"""
+
+
+def demo(
+    dashboard: Annotated[
+        bool, typer.Option("--dashboard", help="Keep playing, and serve the dashboard.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The dashboard's port.")] = 8080,
+    bind: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help=f"Where to publish. [default: a free port; {LOCAL_ADDRESS} with --dashboard]",
+        ),
+    ] = None,
+) -> None:
+    """See it work, with no camera and no download."""
+    typer.echo(_OPENING)
+    from edgeface.apps.demo import run_demo
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    address = bind or (LOCAL_ADDRESS if dashboard else "tcp://127.0.0.1:*")
+    with contextlib.suppress(KeyboardInterrupt):
+        run_demo(typer.echo, address, port if dashboard else None)
+    typer.echo(_CLOSING.format(edgeface=_own_command()))
+
+
+def _own_command() -> str:
+    """What the user must type to run us, whether or not their environment is activated."""
+    script = Path(sys.argv[0])
+    if script.suffix == ".py":
+        return f"{shlex.quote(sys.executable)} -m edgeface"
+    return "edgeface" if shutil.which("edgeface") == str(script) else shlex.quote(str(script))

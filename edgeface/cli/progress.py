@@ -1,0 +1,42 @@
+"""Progress on standard error: a bar on a terminal, and a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Seconds before a bar appears, and between the lines of a log. Quick work shows neither.
+_BAR_AFTER_S = 0.5
+_LINE_EVERY_S = 5.0
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, float | None], None]]:
+    """Gives a function to call with how much is done, and of what total if that is known."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Results for the same terminal go above the bar, and all others straight to their place.
+    bar = Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    )
+    task = bar.add_task(title, total=None)
+    terminal = sys.stderr.isatty()
+    due = time.monotonic() + (_BAR_AFTER_S if terminal else _LINE_EVERY_S)
+
+    def advance(done: float, total: float | None) -> None:
+        nonlocal due
+        if (now := time.monotonic()) < due:
+            return
+        if terminal:
+            bar.update(task, completed=done, total=total)
+            bar.start()
+        else:
+            print(f"{title}: {done / total:.0%}" if total else f"{title}...", file=sys.stderr)
+            due = now + _LINE_EVERY_S
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints figures and asserts nothing: timings are not tests."""
