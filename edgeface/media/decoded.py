@@ -23,6 +23,8 @@ _BT601_WEIGHTS = (0.299, 0.114)
 # Pixels further from square than this ratio are resampled. It passes PAL and NTSC (1.09, 0.91),
 # and catches anamorphic video (1.33 and more) and half-width recorder streams (2).
 _MAX_PIXEL_ASPECT = 1.15
+# No video format goes beyond this, so a larger ratio is a wrong tag.
+_MAX_STRETCH = 3.0
 
 
 @cache
@@ -110,24 +112,24 @@ class YuvPicture:
 class PictureMaker:
     """Turns the frames of one stream into pictures."""
 
-    def __init__(self, pixel_aspect: float) -> None:
-        square = 1 / _MAX_PIXEL_ASPECT < pixel_aspect < _MAX_PIXEL_ASPECT
-        self._stretch = 1.0 if square else pixel_aspect
+    def __init__(self) -> None:
         self._reformatter = VideoReformatter()
         self._orientations: dict[int, Orientation] = {}
 
-    def __call__(self, frame: VideoFrame) -> Picture:
+    def __call__(self, frame: VideoFrame, pixel_aspect: float) -> Picture:
+        skew = max(pixel_aspect, 1 / pixel_aspect)
+        stretch = pixel_aspect if _MAX_PIXEL_ASPECT < skew <= _MAX_STRETCH else 1
         # Reading side data ties a frame into a reference cycle, so it is not read from each.
         orientation = self._orientations.get(frame.rotation)
         if orientation is None:
             orientation = self._orientations[frame.rotation] = Orientation(frame)
         layout = frame.format
-        if layout.name in _SUBSAMPLING and self._stretch == 1 and frame.planes[0].line_size > 0:
+        if layout.name in _SUBSAMPLING and stretch == 1 and frame.planes[0].line_size > 0:
             return YuvPicture(frame, orientation)
         coloured_luma = len(layout.components) >= 3 and not layout.is_rgb
         frame = self._reformatter.reformat(
             frame,
-            width=max(1, round(frame.width * self._stretch)),
+            width=max(1, round(frame.width * stretch)),
             format="yuv420p" if coloured_luma and frame.planes[0].line_size > 0 else "bgr24",
             threads=1,
         )

@@ -34,7 +34,8 @@ class Decoder:
         check_frame_size(self.stream.width, self.stream.height)
         # These outlive the container, which another thread may close.
         self._codec, self._tick_s = self.stream.codec_context, self.stream.time_base
-        self._picture = PictureMaker(float(self.stream.sample_aspect_ratio or 1))
+        self._aspect = self.stream.sample_aspect_ratio
+        self._picture = PictureMaker()
         # Threads would cost more CPU in all, and each would hold a live frame back.
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_count = 1
@@ -54,8 +55,9 @@ class Decoder:
         for frame in frames:
             check_frame_size(frame.width, frame.height)
             self.faults += frame.is_corrupt
+            aspect = float(self._aspect or self._codec.sample_aspect_ratio or 1)
             stamp, tick_s = frame.best_effort_timestamp, self._tick_s
             yield (
-                self._picture(frame),
+                self._picture(frame, aspect),
                 float(stamp * tick_s) if tick_s and stamp is not None else None,
             )

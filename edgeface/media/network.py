@@ -20,7 +20,7 @@ TIMEOUT_S = 5.0
 _NO_PICTURE_S = 30.0
 # Seconds that decoding may lag before it skips to a keyframe in hand, and before it gives up on
 # all that it holds to wait for one. The second leaves the camera blind for a while, so it is long.
-_SKIP_LAG_S = 0.15
+_SKIP_LAG_S = 0.4
 _GIVE_UP_LAG_S = 2.0
 
 _CONTAINER_OPTIONS = {
@@ -28,14 +28,18 @@ _CONTAINER_OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,rtmp,rtmps,http,https,tcp,tls,udp",
     # Otherwise $http_proxy would be handed the camera's password and its video.
     "http_proxy": "none",
-    # UDP loses packets under load, which smears faces.
-    "rtsp_flags": "prefer_tcp",
-    "allowed_media_types": "video",
     # Microseconds. By default FFmpeg studies a stream for seconds, and guesses at timestamps by
     # holding frames back.
     "analyzeduration": "100000",
     "fpsprobesize": "0",
     "fflags": "-genpts",
+}
+_RTSP_OPTIONS = {
+    # UDP loses packets under load, which smears faces.
+    "rtsp_flags": "prefer_tcp",
+    "allowed_media_types": "video",
+    # The least that FFmpeg allows: the session's description has said all that is needed.
+    "probesize": "32",
 }
 _REASONS: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     (av.HTTPUnauthorizedError, av.HTTPForbiddenError): (
@@ -82,7 +86,8 @@ class _Backlog:
         heard_at = time.monotonic()
         try:
             for packet in container.demux():
-                if self.closed:
+                # On a timeout, FFmpeg first hands over the stale frame that its parser holds.
+                if self.closed or time.monotonic() - heard_at >= TIMEOUT_S:
                     break
                 if decoder.takes(packet):
                     heard_at = time.monotonic()
@@ -154,7 +159,8 @@ class NetworkCamera:
                 return av.open(
                     url,
                     options=DECODER_OPTIONS,
-                    container_options=_CONTAINER_OPTIONS,
+                    container_options=_CONTAINER_OPTIONS
+                    | (_RTSP_OPTIONS if url.startswith("rtsp") else {}),
                     timeout=TIMEOUT_S,
                     metadata_errors="replace",
                 )

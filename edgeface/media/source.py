@@ -34,12 +34,12 @@ class PacedClip:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
-        self._path = path
+        self.path = path
 
     def frames(self) -> Generator[Frame, None, None]:
         started: tuple[float, float] | None = None
         try:
-            for frame in read_clip(self._path):
+            for frame in read_clip(self.path):
                 steady_s, unix_s = started = started or (time.monotonic(), time.time())
                 time.sleep(max(0, steady_s + frame.time_s - time.monotonic()))
                 yield Frame(frame.picture, unix_s + frame.time_s)

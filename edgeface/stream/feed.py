@@ -11,10 +11,13 @@ from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 from edgeface.media.source import Source
 
 # Seconds that a frame may wait for its turn. Networks deliver frames in bunches and a new face
-# costs a few frames' work, neither of which is overload. Past this, only the newest frame is kept.
-PATIENCE_S = 0.15
+# costs a few frames' work, neither of which is overload: eight cameras that all find a face at once
+# hold a frame up for 0.2 s on two cores.
+PATIENCE_S = 0.4
+# Past that, only the newest frame is kept, until none has been dropped for this many seconds.
+_OVERLOAD_S = 1.0
 # Frames that may wait, which bounds memory behind a source that does not pace itself.
-_MOST_WAITING = 10
+_MOST_WAITING = 12
 # Seconds between attempts to connect: the first pause, which doubles, and the longest.
 FIRST_PAUSE_S = 0.25
 LONGEST_PAUSE_S = 5.0
@@ -37,7 +40,7 @@ class Feed:
         self._changed = threading.Condition()
         self._woken = False
         self._stopped = threading.Event()
-        self._skipped = 0
+        self._skipped, self._overloaded_until = 0, 0.0
         self._outage: str | None = None
         # A daemon, since nothing can interrupt a stalled driver or a host's source.
         self.thread = threading.Thread(target=self._read, daemon=True)
@@ -72,10 +75,13 @@ class Feed:
         self.wake()
 
     def _skip_if_late(self) -> None:
-        waiting = self._waiting
-        if len(waiting) > _MOST_WAITING or (
-            waiting and time.monotonic() - waiting[0][1] > PATIENCE_S
+        waiting, now = self._waiting, time.monotonic()
+        if len(waiting) > 1 and (
+            now < self._overloaded_until
+            or now - waiting[0][1] > PATIENCE_S
+            or len(waiting) > _MOST_WAITING
         ):
+            self._overloaded_until = now + _OVERLOAD_S
             while len(waiting) > 1:
                 waiting.popleft()
                 self._skipped += 1

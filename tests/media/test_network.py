@@ -92,8 +92,9 @@ def test_a_stalled_camera_times_out(camera, opens, monkeypatch):
         if opens:
             next(frames)
         cable.stall()
+        stalled_s = time.time()
         with pytest.raises(EdgefaceError, match="no answer"):
-            list(frames)
+            assert all(frame.time_s < stalled_s + 1.4 for frame in frames)
 
 
 def test_reconnections_leave_no_files_or_threads_behind(camera):

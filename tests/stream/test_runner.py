@@ -159,7 +159,7 @@ def test_under_overload_the_newest_frame_is_used_and_every_camera_has_its_turn(
     for name, turns in used.items():
         assert len(turns) >= 5
         # The camera gave about 20 frames in each turn.
-        assert max(newest - number for number, newest in turns) <= 12
+        assert max(newest - number for number, newest in turns[3:]) <= 5
         assert log.of("status", name)[-1].dropped >= turns[-1][0] + 1 - len(turns) > 0
 
 

@@ -1,0 +1,120 @@
+"""Checks of the installation. Each imports what it checks, so that a broken library is a finding."""
+
+import importlib.util
+import os
+import platform
+import stat
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from edgeface.errors import EdgefaceError
+
+_LIBRARIES = ("mediapipe", "onnxruntime", "av", "pyzmq", "numpy")
+_EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho", "sface": "huggingface_hub"}
+_OPENCV = "opencv-contrib-python"
+_OTHER_OPENCVS = ("opencv-python", "opencv-python-headless", "opencv-contrib-python-headless")
+# MediaPipe releases that carry their face models and open no connection.
+_MEDIAPIPE_RANGE = ((0, 10, 14), (0, 10, 21))
+
+
+class Finding(NamedTuple):
+    """`warn` will cost names, and `fail` stops edgeface from working. Both come with advice."""
+
+    level: Literal["ok", "warn", "fail"]
+    subject: str
+    text: str
+    advice: str | None = None
+
+
+def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
+    checks: dict[str, Callable[[], Finding]] = {
+        "libraries": _libraries,
+        "opencv": _opencv,
+        "faces": _faces,
+        "socket": _socket,
+        "extras": _extras,
+    }
+    if model:
+        checks["model"] = lambda: _model(model, provider)
+    for subject, check in checks.items():
+        try:
+            yield check()
+        except EdgefaceError as error:
+            yield Finding("fail", subject, str(error))
+        except Exception as error:
+            advice = "Install edgeface again, in a new virtual environment."
+            if "libGL" in str(error) or "libg" in str(error):
+                advice = "OpenCV needs two system libraries: sudo apt install libgl1 libglib2.0-0"
+            yield Finding("fail", subject, f"{type(error).__name__}: {error}", advice)
+
+
+def _libraries() -> Finding:
+    versions = {name: metadata.version(name) for name in _LIBRARIES}
+    text = f"Python {platform.python_version()} on {platform.machine()}, "
+    text += ", ".join(f"{name} {version}" for name, version in versions.items())
+    oldest, newest = _MEDIAPIPE_RANGE
+    if not oldest <= tuple(map(int, versions["mediapipe"].split(".")[:3])) <= newest:
+        advice = "Other MediaPipe releases lack the face models: pip install 'mediapipe<=0.10.21'"
+        return Finding("fail", "libraries", text, advice)
+    return Finding("ok", "libraries", text)
+
+
+def _opencv() -> Finding:
+    import cv2
+
+    if others := [name for name in _OTHER_OPENCVS if any(metadata.distributions(name=name))]:
+        advice = f"pip uninstall {' '.join(others)} {_OPENCV}, then install edgeface again."
+        return Finding("warn", "opencv", f"{others[0]} and {_OPENCV} overwrite each other", advice)
+    return Finding("ok", "opencv", cv2.__version__)
+
+
+def _faces() -> Finding:
+    import matplotlib
+
+    from edgeface.media.photo import read_photo
+    from edgeface.training.base import BASE_COMPENSATIONS, base_encoder
+    from edgeface.vision.finder import Finder
+    from edgeface.vision.prepare import prepare
+
+    portrait = read_photo(Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg"))
+    with Finder() as finder:
+        sightings = finder.find(portrait)
+    if not sightings:
+        raise RuntimeError("MediaPipe finds no face in the sample portrait")
+    for compensation in BASE_COMPENSATIONS:
+        model = base_encoder(compensation).empty().load()
+        [match] = model.match([prepare(portrait, sightings[0], model.recipe)])
+        if not abs(match.embedding @ match.embedding - 1) < 0.01:
+            raise RuntimeError(f"the {compensation} encoder gives a wrong result")
+    return Finding("ok", "faces", "the sample portrait is found, and both base encoders run")
+
+
+def _socket() -> Finding:
+    import zmq
+
+    if not zmq.has("curve"):
+        advice = "To use keys, install pyzmq's own wheel: pip install --force-reinstall pyzmq"
+        return Finding("warn", "socket", "this libzmq has no CURVE encryption", advice)
+    return Finding("ok", "socket", f"libzmq {zmq.zmq_version()}, with CURVE encryption for keys")
+
+
+def _extras() -> Finding:
+    states = (
+        f"{extra} {'installed' if importlib.util.find_spec(module) else 'not installed'}"
+        for extra, module in _EXTRAS.items()
+    )
+    return Finding("ok", "extras", ", ".join(states))
+
+
+def _model(path: Path, provider: str) -> Finding:
+    from edgeface.model.model import Model
+
+    model = Model.open(path, provider=provider)
+    text = f"{path} ({model.id}) has {len(model.people)} enrolled"
+    if os.name == "posix" and path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
+        return Finding("warn", "model", f"{text}, and others can read it", f"chmod 600 {path}")
+    if not model.people:
+        return Finding("warn", "model", text, "Add someone with `edgeface enroll`.")
+    return Finding("ok", "model", text)

@@ -1,0 +1,50 @@
+"""edgeface doctor"""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edgeface.cli.process import leave, use_no_thread_pools
+
+if TYPE_CHECKING:
+    from edgeface.apps.doctor import Finding
+
+Source = Annotated[
+    str | None, typer.Argument(metavar="[SOURCE]", help="A webcam's index, a URL or a file.")
+]
+ModelFile = Annotated[
+    Path | None,
+    typer.Option("--model", "-m", metavar="MODEL", help="Check this model, and measure with it."),
+]
+Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch the source.")]
+Provider = Annotated[str, typer.Option(metavar="NAME", help="onnxruntime's provider.")]
+
+
+def doctor(
+    source: Source = None, model: ModelFile = None, seconds: Seconds = 6, provider: Provider = "cpu"
+) -> None:
+    """Check the installation, and how well a camera is placed."""
+    use_no_thread_pools()
+    from edgeface.apps.doctor import check_installation
+
+    passed = _report(check_installation(model, provider))
+    if passed and source is not None:
+        from edgeface.apps.survey import survey
+
+        print(f"Watching for {seconds:g} s: someone should be in view.", file=sys.stderr)
+        passed = _report(survey(source, model, provider, seconds))
+    leave(0 if passed else 1)
+
+
+def _report(findings: Iterable["Finding"]) -> bool:
+    passed = True
+    for level, subject, text, advice in findings:
+        print(
+            f"{level:<5} {subject:<10} {text}" + (f"\n{'':17}{advice}" if advice else ""),
+            flush=True,
+        )
+        passed &= level != "fail"
+    return passed

@@ -1,0 +1,1 @@
+"""Runs `edgeface run` through faults for a long time: python -m tools.soak"""

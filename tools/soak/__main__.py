@@ -1,0 +1,28 @@
+import argparse
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from tools import soak
+from tools.soak.ordeal import Ordeal
+from tools.soak.verdict import judge
+
+parser = argparse.ArgumentParser(description=soak.__doc__)
+parser.add_argument("--minutes", type=float, default=20, help="at least this long")
+parser.add_argument("--faults", type=int, default=100, help="camera faults: four or more")
+options = parser.parse_args()
+if options.faults < 4:
+    parser.error("there are four kinds of fault, so give at least --faults 4")
+
+with ExitStack() as stack:
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    record = Ordeal(folder, stack).run(options.minutes, options.faults)
+findings = judge(record)
+print(
+    f"{record.samples[-1].time_s / 60:.1f} minutes, {options.faults} camera faults, "
+    f"{record.bad_subscribers} subscribers that stall or vanish\n\n| What | Measured |\n|---|---|"
+)
+for what, measured, passed in findings:
+    print(f"| {what} | {measured}{'' if passed else ' FAILED'} |")
+sys.exit(not all(finding.passed for finding in findings))
