@@ -58,7 +58,7 @@ def enroll(
     gallery = _open_to(name, earlier, encoder, model, existing=add or replace)
 
     viewer = Viewer(encoder.empty().load(), portraits=folder is not None)
-    shots = read_shots({name: paths}, viewer, progress)[name]
+    shots = read_shots({name: paths}, viewer, progress, strict=True)[name]
     if camera is not None:
         shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer)], 0))
     known = None if replace else gallery.tally(name)

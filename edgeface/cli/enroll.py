@@ -13,7 +13,7 @@ def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name that events will carry.")],
     model: ModelPath,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Photos, clips or folders.")
+        list[Path] | None, typer.Argument(metavar="FILE", help="Photos, clips or folders.")
     ] = None,
     source: Annotated[
         str | None,
@@ -32,7 +32,8 @@ def enroll(
 ) -> None:
     """Add a person from photos or a camera, creating the model if there is none."""
     from edgeface.apps.enrolment import enroll
-    from edgeface.model.metadata import clean_name, printable
+    from edgeface.model.metadata import clean_name
+    from edgeface.text import printable
     from edgeface.training.report import counted
 
     with reading_photos() as progress:

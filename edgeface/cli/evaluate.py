@@ -27,7 +27,7 @@ def evaluate(
 ) -> None:
     """Measure how often the model names your labelled photos rightly, and wrongly."""
     from edgeface.apps.evaluation import evaluate
-    from edgeface.model.metadata import printable
+    from edgeface.text import printable
     from edgeface.training.report import counted, listed
 
     if plot:

@@ -8,10 +8,13 @@ import typer
 from edgeface.cli.options import ModelPath
 
 
-def forget(name: Annotated[str, typer.Argument(metavar="NAME")], model: ModelPath) -> None:
+def forget(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Whom to remove.")], model: ModelPath
+) -> None:
     """Remove a person from the model, and from all else that edgeface stored on this device."""
     from edgeface.apps.enrolment import forget
-    from edgeface.model.metadata import clean_name, printable
+    from edgeface.model.metadata import clean_name
+    from edgeface.text import printable
     from edgeface.training.report import counted
 
     report = forget(name, model)

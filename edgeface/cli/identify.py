@@ -9,7 +9,7 @@ from edgeface.cli.options import AsJson, ModelPath
 
 
 def identify(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Photos.")],
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE", help="Photos.")],
     model: ModelPath,
     as_json: AsJson = False,
 ) -> None:
@@ -17,8 +17,8 @@ def identify(
     from edgeface.apps.identify import identify, verdict
     from edgeface.errors import EdgefaceError
     from edgeface.events.types import Face
-    from edgeface.model.metadata import printable
     from edgeface.model.model import Model
+    from edgeface.text import printable
     from edgeface.training.looking import in_parallel
 
     opened = Model.open(model)

@@ -12,7 +12,7 @@ from edgeface.cli.options import AsJson, ModelPath
 def inspect(
     model: ModelPath,
     photo: Annotated[
-        Path | None, typer.Argument(metavar="[PHOTO]", help="Draw each stage for this photo.")
+        Path | None, typer.Argument(metavar="PHOTO", help="Draw each stage for this photo.")
     ] = None,
     out: Annotated[
         Path | None,
@@ -23,7 +23,7 @@ def inspect(
     """List who is enrolled, or show what each stage makes of a photo."""
     from edgeface.apps.identify import verdict
     from edgeface.apps.inspection import inspect
-    from edgeface.model.metadata import printable
+    from edgeface.text import printable
     from edgeface.training.report import counted
 
     out = out or (Path(f"{photo.stem}.stages.png") if photo else None)

@@ -41,7 +41,7 @@ def train(
     ] = None,
 ) -> None:
     """Make a model from a folder of photos. People added with `enroll` stay in it."""
-    from edgeface.model.metadata import printable
+    from edgeface.text import printable
     from edgeface.training.report import counted, listed
     from edgeface.training.train import train
 

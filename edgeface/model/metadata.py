@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.thresholds import Thresholds
+from edgeface.text import is_barred, printable
 from edgeface.vision.prepare import Recipe
 
 FORMAT = 1
@@ -20,26 +21,11 @@ DIGEST_LENGTH = 64
 # At this size a model with the base encoder is about 100 MB, which a small device can still swap.
 MAX_PEOPLE = 50_000
 MAX_NAME_LENGTH = 200
-# Controls, bytes that are not text, line breaks, and the marks that reorder what follows them.
-_BARRED_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
-_BARRED_DIRECTIONS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
-
-
-def _barred(character: str) -> bool:
-    return (
-        unicodedata.category(character) in _BARRED_CATEGORIES
-        or unicodedata.bidirectional(character) in _BARRED_DIRECTIONS
-    )
-
-
-def printable(text: object) -> str:
-    """The text on one line, with escapes for whatever could steer a terminal."""
-    return "".join(ascii(c)[1:-1] if _barred(c) else c for c in str(text))
 
 
 def clean_name(text: str) -> str:
     """The name as models keep it: in NFC, with no spaces around it."""
-    if any(map(_barred, text)):
+    if any(map(is_barred, text)):
         raise WrongCallError(
             f"the name '{printable(text)}' holds a control character or is not UTF-8: "
             "spell it in plain text"

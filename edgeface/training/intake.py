@@ -1,16 +1,20 @@
 """From a PHOTOS folder's entries to the views that `train` takes of each person."""
 
+import math
 from pathlib import Path
 
+import numpy as np
+
 from edgeface.model.metadata import SavedPhoto, person_id
+from edgeface.model.thresholds import Thresholds
 from edgeface.training.gallery import Gallery
 from edgeface.training.looking import Progress
 from edgeface.training.photos import files_under
 from edgeface.training.report import Note
 from edgeface.training.saved import is_ours
 from edgeface.training.shots import read_shots
-from edgeface.training.subjects import choose_takes
-from edgeface.training.views import View, Viewer
+from edgeface.training.subjects import Take, choose_takes
+from edgeface.training.views import View, Viewer, direction
 
 
 def wanted_files(
@@ -46,11 +50,37 @@ def wanted_files(
 def read_views(
     entries: dict[str, list[Path]], viewer: Viewer, progress: Progress | None
 ) -> tuple[dict[str, list[View]], list[Note]]:
-    views, notes = {}, []
+    takes, notes = {}, []
     for name, shots in read_shots(entries, viewer, progress).items():
         # A document beside the folders is nobody, but an empty folder is somebody.
         if shots or any(entry.is_dir() for entry in entries[name]):
-            takes, remarks = choose_takes(name, shots, viewer.model.thresholds)
-            views[name] = [view for take in takes for view in take.views]
+            takes[name], remarks = choose_takes(name, shots, viewer.model.thresholds)
             notes += remarks
-    return views, notes
+    claimed = _claimed_by_others(takes, viewer.model.thresholds)
+    views = {
+        name: [view for take in own if take.file not in claimed for view in take.views]
+        for name, own in takes.items()
+    }
+    notes = [note for note in notes if note.kind != "doubtful_photo" or note.file not in claimed]
+    return views, [*notes, *claimed.values()]
+
+
+def _claimed_by_others(takes: dict[str, list[Take]], thresholds: Thresholds) -> dict[Path, Note]:
+    """The files that are unlike the rest of their folder, and would be given another's name."""
+    sure = {name: [t.embedding for t in own if not t.doubtful] for name, own in takes.items()}
+    names = [name for name in sure if sure[name]]
+    if not names:
+        return {}
+    templates = direction(np.array([np.sum(sure[name], axis=0) for name in names]))
+    bar = thresholds.name + thresholds.per_decade * math.log10(len(names))
+    claimed: dict[Path, Note] = {}
+    for name, own in takes.items():
+        found = {}
+        for take in (take for take in own if take.doubtful):
+            scores = templates @ take.embedding
+            if scores.max() >= bar and (other := names[scores.argmax()]) != name:
+                text = f"Left out: {take.file} shows {other}, not {name}"
+                found[take.file] = Note("wrong_photo", text, name, take.file)
+        # A whole folder of someone else is one person under two names, which is reported as such.
+        claimed |= found if len(found) < len(own) else {}
+    return claimed

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from edgeface.media.frame import Picture
 from edgeface.media.photo import Photo, read_reduced
-from edgeface.vision.finder import Finder
 from edgeface.vision.sighting import Sighting
+
+if TYPE_CHECKING:
+    from edgeface.vision.finder import Finder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,12 +30,15 @@ _SHARP_FACE_PX = 160
 _MAX_THREADS = 4
 
 # By process id, since a graph must not be used across a fork.
-_idle_finders: defaultdict[int, list[Finder]] = defaultdict(list)
+_idle_finders: defaultdict[int, list["Finder"]] = defaultdict(list)
 
 
 @contextmanager
-def borrow_finder() -> Iterator[Finder]:
+def borrow_finder() -> Iterator["Finder"]:
     """A finder for this thread alone. Each is kept, since building one is slow."""
+    # MediaPipe takes a second to load, which a refusal, `forget` or a list of names need not pay.
+    from edgeface.vision.finder import Finder
+
     idle = _idle_finders[os.getpid()]
     try:
         finder = idle.pop()

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.metadata import clean_name, printable
+from edgeface.model.metadata import clean_name
 
 # What operating systems, archivers and network disks leave among people's files.
 _CLUTTER = {
@@ -34,7 +34,7 @@ def _entries(folder: Path) -> list[Path]:
         return sorted(entry for entry in folder.iterdir() if not is_clutter(entry.name))
     except OSError as error:
         raise EdgefaceError(
-            f"cannot read the folder {printable(folder)} ({error.strerror}): check the path"
+            f"cannot read the folder {folder} ({error.strerror}): check the path"
         ) from error
 
 
@@ -58,5 +58,5 @@ def list_people(photos: Path) -> dict[str, list[Path]]:
             people[clean_name(entry.stem if has_suffix else entry.name)].append(entry)
         except WrongCallError as error:
             if entry.is_dir() or named_as_media(entry):
-                raise EdgefaceError(f"in {printable(photos)}, {error}") from error
+                raise EdgefaceError(f"in {photos}, {error}") from error
     return dict(sorted(people.items()))

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from edgeface.errors import EdgefaceError
-from edgeface.model.metadata import Person, printable
+from edgeface.model.metadata import Person
+from edgeface.text import printable
 
 Kind = Literal[
     "skipped",  # A file that gave no view.

@@ -29,14 +29,22 @@ class Shot:
 
 
 def read_shots(
-    entries: Mapping[str, Sequence[Path]], viewer: Viewer, progress: Progress | None = None
+    entries: Mapping[str, Sequence[Path]],
+    viewer: Viewer,
+    progress: Progress | None = None,
+    *,
+    strict: bool = False,
 ) -> dict[str, list[Shot]]:
-    """Each person's shots, from their files and folders. Documents among them are passed over."""
+    """Each person's shots, from their files and folders. Documents are passed over.
+
+    With `strict`, a document that is itself an entry is not: the user has asked for it by name.
+    """
     shots: dict[str, list[Shot]] = {name: [] for name in entries}
     files = [(name, f) for name in entries for entry in entries[name] for f in files_under(entry)]
     results = in_parallel(lambda item: read_shot(item[1], viewer), files, progress)
     for (name, file), shot in zip(files, results, strict=True):
-        if shot.people or not shot.trouble or named_as_media(file):
+        expected = named_as_media(file) or (strict and file in entries[name])
+        if shot.people or not shot.trouble or expected:
             shots[name].append(shot)
     return shots
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.training.export import Encoder
 from edgeface.training.gallery import Gallery, Tally
 from edgeface.training.looking import Progress
@@ -13,7 +13,9 @@ from edgeface.training.shots import read_shots
 from edgeface.training.views import Viewer
 
 
-def stranger_files(folder: Path) -> list[Path]:
+def stranger_files(folder: Path, photos: Path) -> list[Path]:
+    if folder.resolve().is_relative_to(photos.resolve()):
+        raise WrongCallError(f"{folder} would be enrolled, as it lies in {photos}: move it out")
     files = files_under(folder) if folder.exists() else []
     if not files:
         raise EdgefaceError(f"{folder} holds no photos of strangers: check the path")

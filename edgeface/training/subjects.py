@@ -1,7 +1,7 @@
 """Choosing a person's own views from their shots, among bystanders and misfiled photos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,8 @@ from edgeface.vision.sighting import Floats
 
 # Scores as shares of the one that names a person. docs/people.md has the rates that they give.
 # Below this a photo is pointed out, and below the next it shows someone else.
-_DOUBTFUL = 0.5
-_WRONG = 0.35
+_DOUBTFUL = 0.8
+_WRONG = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,8 @@ class Take:
 
     file: Path
     views: list[View]
+    # Kept, though unlike the person's other files.
+    doubtful: bool = False
 
     @property
     def embedding(self) -> Floats:
@@ -106,8 +108,8 @@ def _without_misfiled(
             text = f"Left out: {take.file} shows someone other than {name}, by their other photos"
             notes.append(Note("wrong_photo", text, name, take.file))
             continue
-        kept.append(take)
-        if score < _DOUBTFUL * thresholds.name:
+        kept.append(replace(take, doubtful=score < _DOUBTFUL * thresholds.name))
+        if kept[-1].doubtful:
             text = f"Check: {take.file} is unlike the other photos of {name}. Remove it if wrong"
             notes.append(Note("doubtful_photo", text, name, take.file))
     return kept, notes

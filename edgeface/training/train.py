@@ -50,12 +50,8 @@ def train(
     encoder = base_encoder(base) if embedder is None else load_embedder(embedder)
     contents = read_earlier(model)
     earlier = Gallery.of(contents) if contents else Gallery(encoder)
-    passers_by = [] if strangers is None else stranger_files(Path(strangers))
+    passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
     entries = list_people(photos)
-    if strangers is not None:
-        # PHOTOS/strangers is a natural place for them, and is nobody's name.
-        place = Path(strangers).resolve()
-        entries = {name: own for name, own in entries.items() if own[0].resolve() != place}
     check_size(len(entries))
     keep_calibration = strangers is None and not no_strangers
     same_encoder = not fit and encoder.info.id == earlier.encoder.info.id

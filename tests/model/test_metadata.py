@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id, printable
+from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
 from edgeface.model.model import Model
+from edgeface.text import printable
 from edgeface.training.export import export, unpack
 from edgeface.training.gallery import Gallery, Tally
 from edgeface.training.lookalikes import lookalikes

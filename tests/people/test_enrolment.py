@@ -84,6 +84,8 @@ def test_a_wrong_call_changes_nothing(trained, eileen_jpg, name, options, messag
 def test_a_mistyped_file_is_not_passed_over(trained, eileen_jpg):
     with pytest.raises(EdgefaceError, match="absent does not exist"):
         edgeface.enroll("Eileen", [eileen_jpg, "absent"], model=trained)
+    [note] = edgeface.enroll("Eileen", [eileen_jpg, __file__], model=trained).notes
+    assert "is no photo or clip" in note.text
 
 
 def test_adding_takes_more_views_but_not_of_someone_else(trained, photos, studio, eileen_jpg):

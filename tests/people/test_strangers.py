@@ -3,17 +3,15 @@
 import pytest
 
 import edgeface
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.training.base import base_encoder
 
 
 @pytest.fixture
 def calibrated(photos, model, studio):
     for number in range(3):
-        studio.save(photos / "passers-by" / f"{number}.jpg", studio.take(studio.eileen, number))
-    report = edgeface.train(photos, model, strangers=photos / "passers-by")
-    assert [person.name for person in report.people] == ["Grace"]
-    (photos / "passers-by").rename(photos.parent / "passers-by")
+        studio.save(photos.parent / "hall" / f"{number}.jpg", studio.take(studio.eileen, number))
+    edgeface.train(photos, model, strangers=photos.parent / "hall")
     return edgeface.Model.open(model).metadata
 
 
@@ -37,10 +35,12 @@ def test_a_new_encoder_drops_the_calibration_only_when_told_to(calibrated, photo
     assert edgeface.Model.open(model).thresholds == base_encoder("scwad").info.thresholds
 
 
-def test_strangers_without_faces_are_refused(photos, model, studio, tmp_path):
+def test_strangers_that_cannot_serve_are_refused(photos, model, studio, tmp_path):
     with pytest.raises(EdgefaceError, match="holds no photos of strangers"):
         edgeface.train(photos, model, strangers=tmp_path / "absent")
     studio.save(tmp_path / "hall" / "1.jpg", studio.wall)
     with pytest.raises(EdgefaceError, match="no usable face"):
         edgeface.train(photos, model, strangers=tmp_path / "hall")
+    with pytest.raises(WrongCallError, match="would be enrolled"):
+        edgeface.train(tmp_path, model, strangers=tmp_path / "hall")
     assert not model.exists()

@@ -161,6 +161,14 @@ def test_a_misfiled_photo_gives_nobody_the_name(photos, model, studio, intruders
     assert studio.who(model) == ("Grace", None)
 
 
+def test_of_two_photos_that_disagree_the_one_of_another_enrolled_person_goes(photos, model, studio):
+    studio.save(photos / "Grace" / "2.jpg", studio.eileen)
+    assert noted(edgeface.train(photos, model), "doubtful_photo") == ["1.jpg", "2.jpg"]
+    studio.save(photos / "Eileen.jpg", studio.take(studio.eileen, 3))
+    assert noted(edgeface.train(photos, model), "wrong_photo") == ["2.jpg"]
+    assert studio.who(model) == ("Grace", "Eileen")
+
+
 def test_one_person_under_two_names_is_pointed_out(photos, model, studio):
     studio.save(photos / "Eileen.jpg", studio.eileen)
     studio.save(photos / "Hopper.jpg", studio.take(studio.grace, 3))
