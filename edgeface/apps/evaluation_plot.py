@@ -30,7 +30,7 @@ def plot_evaluation(evaluation: Evaluation, path: str | PathLike[str]) -> None:
     scored = ~np.isnan(scores)
     edges = np.linspace(scores[scored].min(initial=0), scores[scored].max(initial=1), 51)
 
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    figure = Figure(figsize=(11, 4.8), layout="constrained")
     spread, trade = figure.subplots(1, 2)
     for group, colour, label in (
         (~enrolled, _STRANGER, "strangers"),
@@ -52,7 +52,13 @@ def plot_evaluation(evaluation: Evaluation, path: str | PathLike[str]) -> None:
             trade.axhline(100 * rate.share, color=colour, linestyle=":", label=mark)
     trade.set(title="With one fixed threshold instead", xlabel="threshold", ylabel="% of photos")
     for axes in (spread, trade):
-        axes.legend(frameon=False, fontsize="small")
+        axes.legend(
+            frameon=False,
+            fontsize="small",
+            ncols=2,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.14),
+        )
         axes.spines[["top", "right"]].set_visible(False)
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:].lower(), dpi=110)

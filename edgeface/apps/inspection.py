@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from onnx import numpy_helper
 
 from edgeface.apps.identify import as_face, verdict
 from edgeface.errors import WrongCallError
@@ -16,7 +15,7 @@ from edgeface.files import write_private
 from edgeface.media.frame import Image
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
-from edgeface.training.export import Encoder, unpack
+from edgeface.training.export import unpack
 from edgeface.training.looking import find_in_photo
 from edgeface.vision.crop import crop, shrink
 from edgeface.vision.overlay import draw_faces
@@ -64,7 +63,7 @@ def inspect(
         raise WrongCallError(f"the stages would overwrite {photo}: choose another --out")
     content = read_model_file(Path(model))
     opened = Model(content, source=str(model))
-    mask = _mask(unpack(content, str(model)).encoder)
+    mask = unpack(content, str(model)).encoder.mask
     if photo is None:
         return Inspection(opened.id, opened.metadata, mask)
 
@@ -92,17 +91,6 @@ def inspect(
         overview = draw_faces(shrink(read.picture.bgr(), block), marks)
         write_private(Path(out), _draw(inspection, overview))
     return inspection
-
-
-def _mask(encoder: Encoder) -> Image | None:
-    tensor = next((t for t in encoder.graph.graph.initializer if t.name == "mask"), None)
-    if tensor is None:
-        return None
-    geometry, values = encoder.info.recipe.geometry, numpy_helper.to_array(tensor).ravel()
-    kept = np.zeros(geometry.height * geometry.width, bool)
-    # A graph either gathers the kept pixels by index, or multiplies the others by zero.
-    kept[values if values.dtype == np.int64 else values != 0] = True
-    return kept.reshape(geometry.height, geometry.width)
 
 
 def _draw(inspection: Inspection, overview_bgr: Image) -> bytes:

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from edgeface.model.metadata import (
@@ -53,6 +54,18 @@ class Encoder:
             thresholds=thresholds,
         )
         return cls(graph, info)
+
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """Which pixels of a crop the graph keeps, if it drops any."""
+        tensor = next((t for t in self.graph.graph.initializer if t.name == "mask"), None)
+        if tensor is None:
+            return None
+        geometry, values = self.info.recipe.geometry, numpy_helper.to_array(tensor).ravel()
+        kept = np.zeros(geometry.height * geometry.width, bool)
+        # A graph either gathers the kept pixels by index, or multiplies the others by zero.
+        kept[values if values.dtype == np.int64 else values != 0] = True
+        return kept.reshape(geometry.height, geometry.width)
 
     def empty(self) -> "Contents":
         nobody = np.zeros((0, self.info.dimensions), np.float32)

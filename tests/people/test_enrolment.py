@@ -207,6 +207,17 @@ def test_a_fitted_model_refuses_both_changes(photos, model, studio, eileen_jpg):
         edgeface.forget("Grace", model)
 
 
+def test_an_embedder_model_grows_from_enrolments(data, model, photos, studio, eileen_jpg, trained):
+    network, other = data / "nets" / "mobilefacenet.onnx", model.with_name("other.onnx")
+    edgeface.enroll("Eileen", eileen_jpg, model=other, embedder=network)
+    edgeface.enroll("Grace", photos, model=other)
+    assert studio.who(other) == ("Grace", "Eileen")
+    assert views(edgeface.train(photos, other, embedder=network))["Grace"] == (1, 1)
+    assert edgeface.inspect(other, eileen_jpg, out=other.with_suffix(".png")).mask is None
+    with pytest.raises(WrongCallError, match="has another encoder"):
+        edgeface.enroll("Eileen", eileen_jpg, model=trained, embedder=network)
+
+
 def test_a_camera_says_what_it_needs_and_enrols_one_person(model, studio, tmp_path, caplog):
     far = studio.wall.copy()
     far[130:190, 130:190] = cv2.resize(studio.grace, (60, 60), interpolation=cv2.INTER_AREA)
