@@ -1,7 +1,6 @@
 """Finding faces: the detector proposes places, and the mesh checks and measures each."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Self
 
 from edgeface.errors import EdgefaceError
@@ -14,15 +13,16 @@ from edgeface.vision.tiles import tiles
 
 MAX_FACES = 200
 
-# A face needs one network to be sure of it. Chair legs, coins and badges stayed below both.
+# A new face needs one network to be sure of it, and the mesh is the easier to fool.
 _SURE_SCORE = 0.65
-_SURE_PRESENCE = 0.98
-# A doubtful proposal of this score and width is looked at again, in a view this many faces wide.
-# The narrower ones were mostly ears.
+_SURE_PRESENCE = 0.99995
+# Failing that, it gets a close-up this many faces wide. One that the mesh cannot read must have
+# this score and width to deserve it: the narrower ones were mostly ears.
 _WORTH_CLOSE_UP_SCORE = 0.45
 _WORTH_CLOSE_UP_PX = 40
 _CLOSE_UP_FACES = 3.5
-# The close-up's score that keeps a face already being followed.
+# Either of these keeps a face that is already being followed.
+_STILL_THERE_PRESENCE = 0.98
 _STILL_THERE_SCORE = 0.45
 
 
@@ -44,16 +44,17 @@ class Finder:
     def find(self, picture: Picture) -> list[Sighting]:
         """All the faces of a still, the largest first."""
         whole = Window(0, 0, picture.width, picture.height)
-        found = self._search(picture, [View(picture, tile) for tile in tiles(whole)])
-        # The detector overlooks a face that fills the picture, until it stands further back.
-        found = found or self._search(picture, [View(picture, whole, margin=1.8)])
+        proposals = [p for tile in tiles(whole) for p in self._in_any_light(View(picture, tile))]
+        if all(proposal.score < _SURE_SCORE for proposal in proposals):
+            # The detector overlooks a face that fills the picture, until it stands further back.
+            proposals += self._in_any_light(View(picture, whole, margin=1.8))
+        found = self.confirm(picture, proposals, [])
         if len(found) > MAX_FACES:
             raise EdgefaceError(f"the picture has over {MAX_FACES} faces: cut it into parts")
         return sorted(found, key=lambda sighting: -sighting.box.width * sighting.box.height)
 
-    def _search(self, picture: Picture, views: Iterable[View]) -> list[Sighting]:
-        passes = [self.propose(view, gamma) for view in views for gamma in view.gammas()]
-        return self.confirm(picture, chain.from_iterable(passes), [])
+    def _in_any_light(self, view: View) -> list[Detection]:
+        return [proposal for gamma in view.gammas() for proposal in self.propose(view, gamma)]
 
     def propose(self, view: View, gamma: float) -> list[Detection]:
         return view.detect(self._networks, gamma)
@@ -76,7 +77,7 @@ class Finder:
     def find_again(self, picture: Picture, expected: Sighting) -> Sighting | None:
         """A face that is being followed, measured anew about where it is expected."""
         sighting = measure(self._networks, picture, expected.region) if expected.presence else None
-        if sighting and sighting.presence >= _SURE_PRESENCE:
+        if sighting and sighting.presence >= _STILL_THERE_PRESENCE:
             return sighting
         closer = self._close_up(picture, expected.box, _STILL_THERE_SCORE)
         return closer and (sighting or self._read(picture, closer) or unread(closer))
@@ -85,7 +86,8 @@ class Finder:
         sighting = self._read(picture, proposal)
         if sighting and (proposal.score >= _SURE_SCORE or sighting.presence >= _SURE_PRESENCE):
             return sighting
-        if proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX:
+        faint = proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX
+        if faint and not sighting:
             return None
         closer = self._close_up(picture, proposal.box, _SURE_SCORE)
         return closer and (sighting or self._read(picture, closer) or unread(closer))
