@@ -1,11 +1,10 @@
 """What `run` is to watch: the command line's cameras, merged with those of the settings file."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from edgeface.errors import WrongCallError
-from edgeface.media.source import Source, open_source
+from edgeface.media.source import Source, open_source, split_name
 from edgeface.media.webcam import Webcam
 from edgeface.stream.settings import Settings
 
@@ -14,14 +13,11 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
     """`typed` holds SOURCE or NAME=SOURCE, and `folder` the settings file."""
     sources: dict[str, Source] = {}
     for position, text in enumerate(typed):
-        named = re.fullmatch(r"([A-Za-z0-9_-]+)=(.+)", text, re.DOTALL)
-        if named and ("://" in text or not Path(text).is_file()):
-            name, text = named.groups()
-        else:
-            name = f"cam{position}"
+        name, source = split_name(text)
+        name = name or f"cam{position}"
         if name in sources:
             raise WrongCallError(f"two cameras are called {name}: give each a name of its own")
-        sources[name] = open_source(text)
+        sources[name] = open_source(source)
     for name, camera in settings.cameras.items():
         if name not in sources:
             # Passing over it could leave its region unapplied, on a camera under another name.

@@ -1,4 +1,4 @@
-"""Checks of the installation. Each imports what it checks, so that a broken library is a finding."""
+"""Checks of the installation. Each imports what it checks, so a broken library is a finding."""
 
 import importlib.util
 import os

@@ -1,8 +1,6 @@
 """A recording through the live pipeline, as fast as it goes and the same every time."""
 
 import hashlib
-import os
-import re
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from os import PathLike
@@ -76,12 +74,6 @@ def replay(
         yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
     if damage:
         raise damage
-
-
-def split_name(text: str) -> tuple[str | None, str]:
-    """The parts of [NAME=]SOURCE. A file whose name holds = is still that file."""
-    named = re.fullmatch(r"([A-Za-z0-9_-]+)=(.+)", text, re.DOTALL)
-    return (named[1], named[2]) if named and not os.path.isfile(text) else (None, text)  # noqa: PTH113
 
 
 def _camera(name: str | None, settings: Settings) -> str:

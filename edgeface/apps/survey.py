@@ -16,9 +16,10 @@ from edgeface.apps.doctor import Finding
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame, Picture, Window
-from edgeface.media.source import PacedClip, open_source
+from edgeface.media.source import PacedClip, open_source, split_name
 from edgeface.model.model import Model
 from edgeface.stream.pipeline import Pipeline
+from edgeface.stream.runner import MAX_CAMERAS
 from edgeface.training.base import base_encoder
 from edgeface.training.export import export
 from edgeface.vision.finder import Finder
@@ -37,6 +38,22 @@ _AMPLE_FACE_PX = 64
 _AMPLE_LIGHT = (40, 225)
 # The share of views that a flaw may spoil before it earns advice.
 _SPOILED_SHARE = 0.3
+# Quality.sharpness of the sample portrait under a blur of a fiftieth of the face's width.
+_AMPLE_SHARPNESS = 0.1
+# Megabytes for the system with the libraries, and for each camera, with a margin over docs/speed.md.
+_SYSTEM_MB, _CAMERA_MB = 500, 50
+
+_ADVICE = {
+    "still": "Give a camera or a clip. `edgeface inspect` shows what is made of a photo.",
+    "slow": "Set the camera to 10 frames a second or more.",
+    "empty": "Run this again with someone standing where people will, facing the camera.",
+    "small": f"Move closer, zoom in or raise the resolution: aim for {_AMPLE_FACE_PX} px or more.",
+    "dark": "Light faces from the front, or turn on the camera's backlight compensation.",
+    "glaring": "Faces are washed out: lower the exposure, or dim the infrared lamp.",
+    "blurred": "Focus the lens, clean it, or shorten the exposure.",
+    "turned": "Mount the camera at head height, where people walk towards it.",
+    "heavy": "Use the camera's substream, or lower its resolution or its frame rate.",
+}
 
 
 @dataclass(slots=True)
@@ -51,7 +68,7 @@ def survey(
     text: str, model_path: Path | None = None, provider: str = "cpu", seconds: float = 6
 ) -> Iterator[Finding]:
     """Watch a source for this long. A file is read from its start, as fast as it goes."""
-    source = open_source(text)
+    source = open_source(split_name(text)[1])
     if model_path:
         model = Model.open(model_path, provider=provider)
     else:
@@ -67,11 +84,11 @@ def survey(
         return
     size = f"{sample.stills[0].width}x{sample.stills[0].height}"
     if sample.duration_s <= 0:
-        yield Finding("warn", "source", f"{size}, but only one frame", "Give a camera or a clip.")
+        yield _finding("source", f"{size}, but only one frame", "still")
     else:
         fps = sample.frames / sample.duration_s
-        advice = "Set the camera to 10 frames a second or more." if fps < _LEAST_FPS else None
-        yield _finding("source", f"{size} at {fps:.1f} frames a second", advice)
+        fault = "slow" if fps < _LEAST_FPS else None
+        yield _finding("source", f"{size} at {fps:.1f} frames a second", fault)
     yield from _judge_faces(sample.stills, model)
     if sample.duration_s > 0:
         yield _judge_load(sample.cpu_s / sample.duration_s)
@@ -92,8 +109,8 @@ def _watch(frames: Iterable[Frame], model: Model, seconds: float, sample: _Sampl
                 sample.stills.append(frame.picture)
 
 
-def _finding(subject: str, text: str, advice: str | None) -> Finding:
-    return Finding("warn" if advice else "ok", subject, text, advice)
+def _finding(subject: str, text: str, fault: str | None) -> Finding:
+    return Finding("warn", subject, text, _ADVICE[fault]) if fault else Finding("ok", subject, text)
 
 
 def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
@@ -106,48 +123,44 @@ def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
                 middle = sighting.box.grown(0.6).within(Window(0, 0, still.width, still.height))
                 lights.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY).mean())
     if not views:
-        advice = "Run this again with someone standing where people will, facing the camera."
-        yield _finding("face size", f"no face in {len(stills)} frames", advice)
+        yield _finding("face size", f"no face in {len(stills)} frames", "empty")
         return
     flaws = Counter(map(model.thresholds.flaw, views))
     spoils = {flaw for flaw, count in flaws.items() if count > _SPOILED_SHARE * len(views)}
-
     width_px = median(view.face_px for view in views)
-    advice = None
-    if "small" in spoils or width_px < _AMPLE_FACE_PX:
-        advice = (
-            f"Move closer, zoom in or raise the resolution: aim for {_AMPLE_FACE_PX} px or more."
-        )
-    yield _finding("face size", f"{width_px:.0f} px wide (median of {len(views)} views)", advice)
+    small = "small" in spoils or width_px < _AMPLE_FACE_PX
+    text = f"{width_px:.0f} px wide (median of {len(views)} views)"
+    yield _finding("face size", text, "small" if small else None)
 
-    light, advice = median(lights), None
-    if light > _AMPLE_LIGHT[1]:
-        advice = "Faces are washed out: lower the exposure, or dim the infrared lamp."
-    elif "dark" in spoils or light < _AMPLE_LIGHT[0]:
-        advice = "Light faces from the front, or turn on the camera's backlight compensation."
-    yield _finding("light", f"{light:.0f} of 255 on the face", advice)
+    light = median(lights)
+    dark = "dark" in spoils or light < _AMPLE_LIGHT[0]
+    fault = "glaring" if light > _AMPLE_LIGHT[1] else "dark" if dark else None
+    yield _finding("light", f"{light:.0f} of 255 on the face", fault)
 
-    advice = "Focus the lens, clean it, or shorten the exposure." if "blurred" in spoils else None
     sharpness = median(view.sharpness for view in views)
-    text = f"{flaws['blurred']} of {len(views)} views too blurred (sharpness {sharpness:.2f})"
-    yield _finding("blur", text, advice)
+    # Enlarging a small face blurs it, which the lens cannot help.
+    blurred = not small and ("blurred" in spoils or sharpness < _AMPLE_SHARPNESS)
+    text = f"sharpness {sharpness:.2f} ({_AMPLE_SHARPNESS} is enough)"
+    yield _finding("blur", text, "blurred" if blurred else None)
 
-    advice = (
-        "Mount it at head height, where people walk towards it." if "turned" in spoils else None
-    )
-    turn_deg = median(view.turn_deg for view in views)
-    yield _finding("angle", f"{turn_deg:.0f} degrees from facing the camera", advice)
+    text = f"{median(view.turn_deg for view in views):.0f} degrees from facing the camera"
+    yield _finding("angle", text, "turned" if "turned" in spoils else None)
 
 
 def _judge_load(cores_each: float) -> Finding:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    cameras = math.floor(_USABLE_CORES * cores / cores_each)
-    text = f"{cores_each:.0%} of a core, so these {cores} cores carry about {cameras} such cameras"
-    advice = None
+    linux = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if linux else os.cpu_count() or 1
+    limits = {
+        "one run's limit": MAX_CAMERAS,
+        f"its {cores} cores": math.floor(_USABLE_CORES * cores / cores_each),
+    }
+    if linux:
+        memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
+        limits["its memory"] = max(1, math.floor((memory_mb - _SYSTEM_MB) / _CAMERA_MB))
+    limit = min(limits, key=limits.__getitem__)
+    load = f"{cores_each:.0%} of a core"
     # A camera is decoded on one thread, however many cores there are.
-    if cores_each > 1 or not cameras:
-        text = f"{cores_each:.0%} of a core, so frames will be dropped"
-        advice = "Use the camera's substream, or lower its resolution or its frame rate."
-    return _finding("capacity", text, advice)
+    if cores_each > 1 or not limits[limit]:
+        return _finding("capacity", f"{load}, so frames will be dropped", "heavy")
+    text = f"{load}; this machine can carry about {limits[limit]} such cameras, going by {limit}"
+    return _finding("capacity", text, None)

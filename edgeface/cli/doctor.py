@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgeface.cli.process import leave, use_no_thread_pools
+from edgeface.cli.options import ModelFile, Provider
+from edgeface.cli.process import leave
 
 if TYPE_CHECKING:
     from edgeface.apps.doctor import Finding
@@ -15,21 +15,16 @@ if TYPE_CHECKING:
 Source = Annotated[
     str | None, typer.Argument(metavar="[SOURCE]", help="A webcam's index, a URL or a file.")
 ]
-ModelFile = Annotated[
-    Path | None,
-    typer.Option("--model", "-m", metavar="MODEL", help="Check this model, and measure with it."),
-]
 Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch the source.")]
-Provider = Annotated[str, typer.Option(metavar="NAME", help="onnxruntime's provider.")]
 
 
 def doctor(
-    source: Source = None, model: ModelFile = None, seconds: Seconds = 6, provider: Provider = "cpu"
+    source: Source = None, model: ModelFile = None, seconds: Seconds = 6, provider: Provider = None
 ) -> None:
     """Check the installation, and how well a camera is placed."""
-    use_no_thread_pools()
     from edgeface.apps.doctor import check_installation
 
+    provider = provider or "cpu"
     passed = _report(check_installation(model, provider))
     if passed and source is not None:
         from edgeface.apps.survey import survey

@@ -8,6 +8,19 @@ import typer
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
+# For the commands that take a settings file, which may give any of these instead.
+ModelFile = Annotated[
+    Path | None,
+    typer.Option("--model", "-m", metavar="MODEL", help="The model file."),
+]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings and cameras, in TOML.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="This device's name. [default: the host's]")
+]
+Provider = Annotated[
+    str | None, typer.Option(metavar="NAME", help="onnxruntime's provider. [default: cpu]")
+]
+
 # For the commands that publish. `run` defaults to LOCAL_ADDRESS, and `replay` to not publishing.
 LOCAL_ADDRESS = "tcp://127.0.0.1:5556"
 Bind = Annotated[

@@ -7,15 +7,20 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import AsJson, Bind, DeviceKeys, Insecure
+from edgeface.cli.options import (
+    AsJson,
+    Bind,
+    Config,
+    Device,
+    DeviceKeys,
+    Insecure,
+    ModelFile,
+    Provider,
+)
 from edgeface.cli.progress import progress_bar
-from edgeface.cli.run import Config, Device, Provider
 from edgeface.errors import EdgefaceError, WrongCallError
 
 Clip = Annotated[str, typer.Argument(metavar="[NAME=]CLIP", help="A recording, and its camera.")]
-Model = Annotated[
-    Path | None, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")
-]
 Expect = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Exit 1 unless the visits are those in FILE.")
 ]
@@ -29,7 +34,7 @@ Annotate = Annotated[
 
 def replay(
     clip: Clip,
-    model: Model = None,
+    model: ModelFile = None,
     as_json: AsJson = False,
     expect: Expect = None,
     write_expect: WriteExpect = None,
@@ -43,8 +48,9 @@ def replay(
 ) -> None:
     """Put a recording through the live pipeline, as fast as it goes and the same every time."""
     from edgeface.apps import expectations, replay_check
-    from edgeface.apps.replay import replay, split_name
+    from edgeface.apps.replay import replay
     from edgeface.events import Left, Publisher, describe
+    from edgeface.media.source import split_name
 
     if expect and write_expect:
         raise WrongCallError("--write-expect makes the file that --expect checks: give one of them")

@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgeface.cli.options import LOCAL_ADDRESS, Bind, DeviceKeys, Insecure
-from edgeface.cli.process import Console, leave, on_stop_signal, use_no_thread_pools
+from edgeface.cli.options import (
+    LOCAL_ADDRESS,
+    Bind,
+    Config,
+    Device,
+    DeviceKeys,
+    Insecure,
+    ModelFile,
+    Provider,
+)
+from edgeface.cli.process import Console, leave, on_stop_signal
 from edgeface.errors import WrongCallError
 
 if TYPE_CHECKING:
@@ -20,17 +29,6 @@ Sources = Annotated[
         metavar="[[NAME=]SOURCE]...",
         help="A webcam's index, a stream's URL, or a file to play at its own pace.",
     ),
-]
-ModelFile = Annotated[
-    Path | None,
-    typer.Option("--model", "-m", metavar="MODEL", help="The model file. Changes apply at once."),
-]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings and cameras, in TOML.")]
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="This device's name. [default: the host's]")
-]
-Provider = Annotated[
-    str | None, typer.Option(metavar="NAME", help="onnxruntime's provider. [default: cpu]")
 ]
 Show = Annotated[bool, typer.Option("--show", help="Draw boxes and names in a window.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Send pictures while someone watches.")]
@@ -62,7 +60,6 @@ def run(
     """Watch cameras, and publish who is there (on tcp://127.0.0.1:5556 unless told otherwise)."""
     # Until the cameras start there is nothing to finish.
     on_stop_signal(lambda: os._exit(0))
-    use_no_thread_pools()
     from edgeface.events.publisher import Publisher
     from edgeface.stream.settings import Settings, load_settings
 

@@ -1,5 +1,6 @@
 """Recordings on disk, read as upright frames with true, ordered times."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -60,6 +61,9 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
     try:
         file = path.open("rb")
     except OSError as error:
+        if re.search(r"\w\w:/", path.as_posix()):
+            # A URL, which is not repeated because it may hold a password.
+            raise EdgefaceError("a clip must be a file: `edgeface run` takes URLs") from None
         raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
     with file:
         try:

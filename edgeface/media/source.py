@@ -48,6 +48,14 @@ class PacedClip:
             raise DamagedClipError(str(error)) from error
 
 
+def split_name(text: str) -> tuple[str | None, str]:
+    """The parts of [NAME=]SOURCE. A file whose name holds = is still that file."""
+    named = re.fullmatch(r"([A-Za-z0-9_-]+)=(.+)", text, re.DOTALL)
+    if named and ("://" in text or not Path(text).is_file()):
+        return named[1], named[2]
+    return None, text
+
+
 def open_source(text: str, folder: Path = Path()) -> Webcam | NetworkCamera | PacedClip:
     """A webcam's index or path, a URL, or a file under `folder`. Cameras are not contacted yet."""
     if re.fullmatch(r"[0-9]+", text):

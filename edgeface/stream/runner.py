@@ -2,9 +2,9 @@
 
 import logging
 import queue
+import secrets
 import threading
 import time
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from os import PathLike
@@ -92,7 +92,7 @@ class Runner:
 
     def run(self) -> dict[str, str]:
         """Returns why each camera that failed for good did so, such as a damaged file."""
-        boot, done = uuid.uuid4().hex[:12], threading.Event()
+        boot, done = secrets.token_hex(8), threading.Event()
         with ExitStack() as stack:
             # All are built before any source starts, so that no frame waits for a network to load.
             workers = [
@@ -129,7 +129,7 @@ class Runner:
         )
         worker.wants_view = self._viewer is not None
         # MediaPipe must not be closed under a thread that is still inside it.
-        stack.callback(lambda: worker.thread.is_alive() or pipeline.close())
+        stack.callback(lambda: None if worker.thread.is_alive() else pipeline.close())
         return worker
 
     def _post(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:

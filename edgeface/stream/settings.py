@@ -1,9 +1,7 @@
 """The settings file: a device and its cameras, in TOML."""
 
 import difflib
-import json
 import re
-import tomllib
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -22,22 +20,18 @@ from pydantic_core import ErrorDetails
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.types import Label
+from edgeface.toml_file import BACKSLASH_HINT, read_toml
 
 VERSION = 1
-_BACKSLASH_HINT = r"put a path with backslashes in single quotes, as in 'C:\clips\door.mp4'"
 
 # Left, top, right and bottom, as shares of the frame's width and height.
 Region = tuple[float, float, float, float]
 
 
 def _region(given: object) -> object:
-    match given:
-        case [
-            int() | float() as left,
-            int() | float() as top,
-            int() | float() as right,
-            int() | float() as bottom,
-        ] if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+    if isinstance(given, list | tuple) and [type(n) in (int, float) for n in given] == [True] * 4:
+        left, top, right, bottom = given
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
             return given
     raise ValueError(
         "must be [left, top, right, bottom] as shares of the frame from 0 to 1, "
@@ -50,7 +44,7 @@ def _text(given: object) -> str:
         raise ValueError("must be text in quotes")
     # TOML reads the \t and the \n of "C:\temp\new.mp4" as a tab and a new line.
     if re.search(r"[\x00-\x1f]", str(given).strip(" ")):
-        raise ValueError(f"holds a control character: {_BACKSLASH_HINT}")
+        raise ValueError(f"holds a control character: {BACKSLASH_HINT}")
     return str(given).strip()
 
 
@@ -88,24 +82,7 @@ class Settings(_Table):
 def load_settings(path: str | PathLike[str]) -> Settings:
     """`model` and `keys` come back resolved against the file's folder; sources stay as typed."""
     path = Path(path)
-    try:
-        content = path.read_bytes()
-        # Windows saves text with a byte order mark, and PowerShell in UTF-16.
-        tables = tomllib.loads(content.decode(json.detect_encoding(content)))
-    except OSError as error:
-        raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
-    except UnicodeDecodeError:
-        raise EdgefaceError(f"{path} is not Unicode text: save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        escape = re.match("Unescaped|Invalid hex|Escaped", str(error))
-        hint = _BACKSLASH_HINT if escape else 'lines look like key = "text", in straight quotes'
-        raise EdgefaceError(f"{path} is not valid TOML. {error}: {hint}") from None
-    version = tables.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise EdgefaceError(
-            f"{path} has settings of version {version}, and this edgeface reads only version "
-            f"{VERSION}: upgrade edgeface"
-        )
+    tables = read_toml(path, VERSION)
     try:
         return Settings.model_validate(tables, context=path.parent)
     except ValidationError as error:

@@ -205,6 +205,8 @@ def test_a_missing_file_a_folder_and_a_sound_are_refused(tmp_path):
         next(read_clip(tmp_path / "absent.mp4"))
     with pytest.raises(EdgefaceError, match="Is a directory"):
         next(read_clip(tmp_path))
+    with pytest.raises(EdgefaceError, match=r"^a clip must be a file: `edgeface run` takes URLs$"):
+        next(read_clip("rtsp://admin:secret@127.0.0.1:9/live"))
     with wave.open(str(tmp_path / "a.wav"), "w") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(8000))

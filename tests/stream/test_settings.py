@@ -52,7 +52,7 @@ def test_settings_read_the_same_as_windows_saves_them(tmp_path, encoding):
         ("0.25, 0, 0.75, 1", "0.75, 0, 0.25, 1", "as shares of the frame"),
         ("0.25, 0, 0.75, 1", "0,25, 0, 0,75, 1", "as shares of the frame"),
         ("cameras.desk", 'cameras."front desk"', "only letters, digits"),
-        ("version = 1", "version = 2\nfuture = true", "version 2, and this edgeface reads only"),
+        ("version = 1", "version = 2\nfuture = true", "version 2, and this edgeface reads up to"),
         ("version = 1", 'insecure = "no"', "'insecure' should be a valid boolean"),
         ("Zoë/site.onnx", r"C:\Users\site.onnx", "single quotes"),
         ("Zoë/site.onnx", r"C:\temp\new.onnx", "single quotes"),

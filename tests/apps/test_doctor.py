@@ -1,0 +1,84 @@
+import re
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.apps import survey as surveying
+from edgeface.apps.doctor import check_installation
+from edgeface.apps.survey import survey
+from tools.rig.mjpeg import mjpeg_camera
+from tools.rig.relay import free_port
+from tools.rig.scene import record, swaying
+
+
+@pytest.fixture(scope="module")
+def view(grace):
+    return next(swaying(grace, 1, (400, 300)))
+
+
+def shrunk(view):
+    return cv2.copyMakeBorder(cv2.resize(view, (200, 150)), 50, 50, 50, 50, cv2.BORDER_CONSTANT)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "subject", "advice"),
+    [
+        (shrunk, "face size", "Move closer"),
+        (lambda view: view // 6, "light", "Light faces from the front"),
+        (lambda view: cv2.convertScaleAbs(view, alpha=1.3, beta=70), "light", "washed out"),
+        (lambda view: cv2.GaussianBlur(view, (0, 0), 3), "blur", "Focus the lens"),
+        (np.zeros_like, "face size", "with someone standing"),
+    ],
+)
+def test_each_fault_of_placement_gets_its_advice(tmp_path, view, spoil, subject, advice):
+    clip = record(tmp_path / "a.mp4", [spoil(view)] * 3, 10)
+    findings = {finding.subject: finding for finding in survey(str(clip))}
+    assert findings[subject].level == "warn"
+    assert advice in findings[subject].advice
+
+
+def test_a_good_camera_passes_with_its_figures_and_no_password(cli, view, grace_model):
+    with mjpeg_camera([view], 10, login="admin:p@ss") as port:
+        url = f"http://admin:p@ss@127.0.0.1:{port}/video"
+        result = cli("doctor", url, "-m", grace_model, "--seconds", 1)
+    assert result.returncode == 0
+    assert "p@ss" not in result.stdout + result.stderr
+    lines = {line[6:16].strip(): line for line in result.stdout.splitlines()}
+    for subject in ("libraries", "faces", "model", "face size", "light", "blur", "angle"):
+        assert lines[subject].startswith("ok")
+    assert "has 1 enrolled" in lines["model"]
+    assert "400x300" in lines["source"]
+    assert 80 < int(re.search(r"(\d+) px", lines["face size"])[1]) < 120
+    assert "such cameras" in lines["capacity"]
+
+
+def test_capacity_follows_the_load(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(4), raising=False)
+    assert "about 5 such cameras" in surveying._judge_load(0.5).text
+    assert "substream" in surveying._judge_load(1.2).advice
+
+
+def test_an_absent_camera_fails_with_its_reason():
+    [finding] = survey(f"rtsp://127.0.0.1:{free_port()}/live")
+    assert finding.level == "fail"
+    assert "connection was refused" in finding.text
+
+
+def test_a_model_that_others_can_read_or_that_is_damaged_is_pointed_out(tmp_path, grace_model):
+    path = shutil.copy(grace_model, tmp_path / "site.onnx")
+    path.chmod(0o644)
+    *_, finding = check_installation(path, "cpu")
+    assert (finding.level, finding.advice) == ("warn", f"chmod 600 {path}")
+    path.write_text("junk")
+    *_, finding = check_installation(path, "cpu")
+    assert (finding.level, finding.subject) == ("fail", "model")
+
+
+def test_a_missing_system_library_fails_with_the_remedy(cli, tmp_path, monkeypatch):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = cli("doctor")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "apt install libgl1" in result.stdout
