@@ -12,13 +12,15 @@ from edgeface.vision.detector import View
 from edgeface.vision.finder import Finder
 from edgeface.vision.networks import Detection
 from edgeface.vision.sighting import Box, Sighting
-from edgeface.vision.tiles import tiles
+from edgeface.vision.tiles import OVERLAP, tiles
 
 # Seconds between searches of a changing scene, and of a still one.
 _BUSY_S = 0.19
 _STILL_S = 10.0
-# Where there are tiles, the whole view only adds the large faces that straddle two of them.
-_WHOLE_OF_TILED_S = 0.55
+# In a large frame, a tile with no face in it slows down after this many searches in a row:
+# a change that goes on with nobody in it is mostly leaves, traffic or a shaking camera.
+_FACELESS_SEARCHES = 4
+_FACELESS_S = 0.55
 # Change is measured on a grid of at least this many cells across.
 _GRID_CELLS = 80
 # A cell has changed when the square root of its level has moved this much: 1.4 levels in the
@@ -26,19 +28,17 @@ _GRID_CELLS = 80
 _CHANGE_ROOT_LEVELS = 0.35
 _NOISE_MULTIPLE = 3
 _MOST_NOISE = 0.15
-# Fewer changed cells than this cannot be a face.
-_FACE_CELLS = 3
 # Change within this multiple of a followed face's box is that head moving.
 _HEAD_FACES = 1.7
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Tile:
     window: Window
     # The cells of the grid that this tile answers for.
     cells: Image
-    rest_s: float = 0
     changed: bool = False
+    faceless: int = 0
     passes: int = 0
     # Passes still owed since the last change, so that each gamma curve gets its turn.
     owed: int = 0
@@ -52,21 +52,20 @@ class Scanner:
         self._block = power_of_two_below(min(max(width, height) / _GRID_CELLS, width, height))
         self._reference = np.zeros((height // self._block, width // self._block), np.float32)
         self._checked_s = -math.inf
-        windows = tiles(area)
-        cells = [np.ones_like(self._reference, bool), *self._nearest_cells(windows[1:])]
-        self._tiles = [_Tile(*pair) for pair in zip(windows, cells, strict=True)]
-        if len(windows) > 1:
-            self._tiles[0].rest_s = _WHOLE_OF_TILED_S
+        self._whole, *self._parts = (
+            _Tile(window, self._cells_of(window)) for window in tiles(area)
+        )
 
-    def _nearest_cells(self, windows: list[Window]) -> list[Image]:
-        """For each of these overlapping windows, the cells that lie nearer its middle."""
-        rows, columns = (np.indices(self._reference.shape) + 0.5) * self._block
-        x, y = columns + self._area.left, rows + self._area.top
-        distances = [
-            np.hypot(x - (left + right) / 2, y - (top + bottom) / 2)
-            for left, top, right, bottom in windows
-        ]
-        return [np.argmin(distances, axis=0) == index for index in range(len(windows))]
+    def _cells_of(self, window: Window) -> Image:
+        """The cells far enough from a window's cut edges for it to show a face there whole."""
+        rim = (window.right - window.left) * OVERLAP / 2
+        left, top, right, bottom = (
+            edge if edge == outer else edge + inward * rim
+            for edge, outer, inward in zip(window, self._area, (1, 1, -1, -1), strict=True)
+        )
+        cells = np.zeros_like(self._reference, bool)
+        cells[self._cells_under(Box(left, top, right - left, bottom - top))] = True
+        return cells[1:, 1:]
 
     def search_again(self, box: Box) -> None:
         """Treat this place as changed, since the face there is no longer followed."""
@@ -80,12 +79,14 @@ class Scanner:
             return []
         first = self._checked_s == -math.inf
         self._checked_s = time_s
-        changed = self._changed_cells(picture, known)
+        self._mark(self._changed_cells(picture, known))
         proposals: list[Detection] = []
-        for tile in self._tiles:
-            tile.changed |= np.count_nonzero(changed & tile.cells) >= _FACE_CELLS
-            wait_s = tile.rest_s if tile.changed or tile.owed else _STILL_S
-            if time_s - tile.searched_s >= wait_s:
+        busy = [self._nearest_part(box) for box in known] if self._parts else [self._whole]
+        for tile in (self._whole, *self._parts):
+            if tile in busy or not tile.changed:
+                tile.faceless = 0
+            rest_s = 0 if tile.faceless < _FACELESS_SEARCHES else _FACELESS_S
+            if time_s - tile.searched_s >= (rest_s if tile.changed or tile.owed else _STILL_S):
                 view = View(picture, tile.window)
                 gammas = view.gammas()
                 # The first frame is searched as a still is. Later the curves take turns.
@@ -93,9 +94,24 @@ class Scanner:
                 for gamma in due:
                     proposals += finder.propose(view, gamma)
                 tile.passes += len(due)
+                tile.faceless += 1
                 tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
                 tile.changed, tile.searched_s = False, time_s
         return finder.confirm(picture, proposals, known)
+
+    def _nearest_part(self, box: Box) -> _Tile:
+        return min(self._parts, key=lambda tile: math.dist(tile.window.centre, box.centre))
+
+    def _mark(self, changed: Image) -> None:
+        """Mark the whole view, and as few of the overlapping parts as cover the change."""
+        self._whole.changed |= bool(changed.any())
+        while self._parts:
+            counts = [np.count_nonzero(changed & tile.cells) for tile in self._parts]
+            if not max(counts):
+                break
+            best = self._parts[counts.index(max(counts))]
+            best.changed = True
+            changed &= ~best.cells
 
     def _changed_cells(self, picture: Picture, known: list[Box]) -> Image:
         luma = picture.luma[self._area.slices]
@@ -107,7 +123,8 @@ class Scanner:
         np.copyto(self._reference, roots, where=changed)
         for box in known:
             changed[self._cells_under(box.grown(_HEAD_FACES))] = False
-        return changed
+        # A face changes a patch of cells, where noise changes single ones and tremor thin lines.
+        return changed[1:, 1:] & changed[1:, :-1] & changed[:-1, 1:] & changed[:-1, :-1]
 
     def _cells_under(self, box: Box) -> tuple[slice, slice]:
         inside = box.moved(-self._area.left, -self._area.top)

@@ -13,7 +13,7 @@ _TILE_PX = 720
 # Tiles grow beyond full HD, which bounds the work: a face must then be a fiftieth of the picture.
 _TILES_ALONG = 2.6
 # Tiles share this much, so that a face too small for the whole view is whole in one of them.
-_OVERLAP = 0.15
+OVERLAP = 0.15
 
 
 def tiles(area: Window) -> list[Window]:
@@ -31,5 +31,5 @@ def tiles(area: Window) -> list[Window]:
 
 def _starts(first: int, length: int, side: int) -> list[int]:
     slack = max(length - side, 0)
-    count = math.ceil(slack / (side * (1 - _OVERLAP))) + 1
+    count = math.ceil(slack / (side * (1 - OVERLAP))) + 1
     return [first + round(offset) for offset in np.linspace(0, slack, count)]
