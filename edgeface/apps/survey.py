@@ -15,7 +15,7 @@ import cv2
 from edgeface.apps.doctor import Finding
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import read_clip
-from edgeface.media.frame import Frame, Picture, Window
+from edgeface.media.frame import Frame, Image, Picture, Window
 from edgeface.media.source import PacedClip, open_source, split_name
 from edgeface.model.model import Model
 from edgeface.stream.pipeline import Pipeline
@@ -35,12 +35,14 @@ _LEAST_FPS = 4.5
 # Pixels across a face, below which the 100 px crop has less detail than the encoder can use.
 _AMPLE_FACE_PX = 64
 # Mean grey levels of a face outside which sensor noise, or clipping, hides its detail.
-_AMPLE_LIGHT = (40, 225)
+_AMPLE_LIGHT = (40, 215)
 # The share of views that a flaw may spoil before it earns advice.
 _SPOILED_SHARE = 0.3
-# Quality.sharpness of the sample portrait under a blur of a fiftieth of the face's width.
-_AMPLE_SHARPNESS = 0.1
-# Megabytes for the system with the libraries, and for each camera, with a margin over docs/speed.md.
+# Focus is judged on the face shrunk to this many pixels, where sensor noise has averaged out.
+_FOCUS_PX = 24
+# Of 50 web photos, 95% scored over 0.85, and under 0.6 once blurred by a thirtieth of the face.
+_AMPLE_FOCUS = 0.65
+# Megabytes for the system and the libraries, and for each camera (35 measured at 640x480).
 _SYSTEM_MB, _CAMERA_MB = 500, 50
 
 _ADVICE = {
@@ -115,13 +117,13 @@ def _finding(subject: str, text: str, fault: str | None) -> Finding:
 
 def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
     views: list[Quality] = []
-    lights: list[float] = []
+    middles: list[Image] = []
     with Finder() as finder:
         for still in stills:
             for sighting in finder.find(still):
                 views.append(prepare(still, sighting, model.recipe).quality)
-                middle = sighting.box.grown(0.6).within(Window(0, 0, still.width, still.height))
-                lights.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY).mean())
+                middle = sighting.box.grown(0.7).within(Window(0, 0, still.width, still.height))
+                middles.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY))
     if not views:
         yield _finding("face size", f"no face in {len(stills)} frames", "empty")
         return
@@ -132,19 +134,23 @@ def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
     text = f"{width_px:.0f} px wide (median of {len(views)} views)"
     yield _finding("face size", text, "small" if small else None)
 
-    light = median(lights)
+    light = median(float(face.mean()) for face in middles)
     dark = "dark" in spoils or light < _AMPLE_LIGHT[0]
     fault = "glaring" if light > _AMPLE_LIGHT[1] else "dark" if dark else None
     yield _finding("light", f"{light:.0f} of 255 on the face", fault)
 
-    sharpness = median(view.sharpness for view in views)
-    # Enlarging a small face blurs it, which the lens cannot help.
-    blurred = not small and ("blurred" in spoils or sharpness < _AMPLE_SHARPNESS)
-    text = f"sharpness {sharpness:.2f} ({_AMPLE_SHARPNESS} is enough)"
+    focus = median(map(_focus, middles))
+    blurred = "blurred" in spoils or focus < _AMPLE_FOCUS
+    text = f"focus {focus:.2f} ({_AMPLE_FOCUS} is enough)"
     yield _finding("blur", text, "blurred" if blurred else None)
 
     text = f"{median(view.turn_deg for view in views):.0f} degrees from facing the camera"
     yield _finding("angle", text, "turned" if "turned" in spoils else None)
+
+
+def _focus(grey: Image) -> float:
+    small = cv2.resize(grey.astype("f4"), (_FOCUS_PX, _FOCUS_PX), interpolation=cv2.INTER_AREA)
+    return float(cv2.Laplacian(small, -1)[1:-1, 1:-1].std() / (small.std() + 1))
 
 
 def _judge_load(cores_each: float) -> Finding:

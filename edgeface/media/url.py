@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from edgeface.errors import WrongCallError
 
-SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp")
 # An address before any @, which must then belong to the path. No user name looks like this.
 _HOST_FIRST = re.compile(r"([^:/@]+|(localhost|[\d.]+|\[[^\]]+\]|[^:/@]+\.[^:/@]+):\d+)/")
 _BARE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")

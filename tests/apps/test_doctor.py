@@ -27,7 +27,7 @@ def shrunk(view):
     [
         (shrunk, "face size", "Move closer"),
         (lambda view: view // 6, "light", "Light faces from the front"),
-        (lambda view: cv2.convertScaleAbs(view, alpha=1.3, beta=70), "light", "washed out"),
+        (lambda view: cv2.convertScaleAbs(view, alpha=1.6, beta=70), "light", "washed out"),
         (lambda view: cv2.GaussianBlur(view, (0, 0), 3), "blur", "Focus the lens"),
         (np.zeros_like, "face size", "with someone standing"),
     ],

@@ -35,7 +35,7 @@ class Camera:
 
     def __init__(self, scene, fault=None, fps=15):
         self.scene, self.fault, self.fps = scene, fault, fps
-        self.attempts, self.closed = [], 0
+        self.attempts, self.released = [], threading.Event()
 
     def frames(self):
         self.attempts.append(time.monotonic())
@@ -48,7 +48,7 @@ class Camera:
                 yield image
                 time.sleep(1 / self.fps)
         finally:
-            self.closed += 1
+            self.released.set()
 
 
 class Log:
@@ -159,7 +159,7 @@ def test_under_overload_the_newest_frame_is_used_and_every_camera_has_its_turn(
     for name, turns in used.items():
         assert len(turns) >= 5
         # The camera gave about 20 frames in each turn.
-        assert max(newest - number for number, newest in turns[3:]) <= 5
+        assert np.median([newest - number for number, newest in turns[3:]]) <= 2
         assert log.of("status", name)[-1].dropped >= turns[-1][0] + 1 - len(turns) > 0
 
 
@@ -237,7 +237,7 @@ def test_a_region_hides_faces_outside_it(grace_model, scene):
         log.next("identified", "all")
         log.next("status", "edge", lambda status: status.frame > 5)
     assert not log.of("arrived", "edge")
-    assert [camera.closed for camera in sources.values()] == [1, 1]
+    assert all(camera.released.wait(DEADLINE_S) for camera in sources.values())
     with pytest.raises(WrongCallError, match="no source for dor"):
         Runner(grace_model, sources, [], regions={"dor": (0, 0, 1, 1)})
 

@@ -1,5 +1,6 @@
 """A cable to a server on loopback that can be cut, or can go silent."""
 
+import secrets
 import select
 import socket
 import threading
@@ -10,8 +11,11 @@ _LOOK_S = 0.1
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """One below the range that the system hands out, so that it stays free while it is unused."""
+    while True:
+        port = 12_000 + secrets.randbelow(20_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Relay:
