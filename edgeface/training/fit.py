@@ -14,12 +14,15 @@ from edgeface.training.lda import Discriminant, Indices, null_space_lda, unit
 from edgeface.training.projection import projection_graph
 from edgeface.training.selection import pixel_measure, select_pixels
 from edgeface.vision.compensation import Hist, Raw, Scfa
+from edgeface.vision.crop import Geometry
 from edgeface.vision.prepare import Prepared, Recipe
 from edgeface.vision.sighting import Floats
 
 CROWD_FILE = "crowd.npz"
-# The paper's choice for SCFA on CMU-PIE and for both methods on Multi-PIE.
-DEFAULT_PIXELS = 7000
+# Of 4,000 to 7,000, this named the most background people at one safe threshold.
+DEFAULT_PIXELS = 5000
+# The half-axes of the oval that a face fills, as shares of the crop, set on the crowd's mean faces.
+_OVAL_WIDTH, _OVAL_HEIGHT = 0.42, 0.43
 # The fit's time grows with the cube of this, and each photo uses up one direction of the pixels.
 MAX_PHOTOS = 2000
 # Pixels that follow a stranger from frame to frame. Chance moves their cosine by 1 / 16.
@@ -68,10 +71,16 @@ def crowd_rows(recipe: Recipe) -> Floats:
     return np.array([recipe.compensation.apply(face).ravel() for face in faces])
 
 
-def fit_pixels(rows: Floats, labels: Indices, crowd: Floats, pixels: int) -> Fit:
+def fit_pixels(rows: Floats, labels: Indices, crowd: Floats, pixels: int, crop: Geometry) -> Fit:
     """Fit on all pixels, keep those that the fit used most, and fit again on them."""
     first = null_space_lda(rows, labels, crowd)
-    mask = select_pixels(pixel_measure(first.vectors, first.eigenvalues), pixels)
+    measure = pixel_measure(first.vectors, first.eigenvalues)
+    # The wall behind someone sets their photos apart as well as their face does, and would name
+    # the next person to stand there. So the pixels around the face are the last to be chosen.
+    down = np.linspace(-0.5, 0.5, crop.height)[:, None] / _OVAL_HEIGHT
+    across = np.linspace(-0.5, 0.5, crop.width) / _OVAL_WIDTH
+    around = (np.hypot(down, across) > 1).ravel()
+    mask = select_pixels(measure - around * measure.max(), pixels)
     return Fit(mask, null_space_lda(rows[:, mask], labels, crowd[:, mask]))
 
 
@@ -92,7 +101,7 @@ def fit_encoder(
         )
     rows = np.array([face.pixels.ravel() for name in names for face in faces[name]])
     labels = np.repeat(np.arange(len(names)), counts)
-    fit = fit_pixels(rows, labels, crowd, pixels)
+    fit = fit_pixels(rows, labels, crowd, pixels, recipe.geometry)
     rows, crowd = rows[:, fit.mask], crowd[:, fit.mask]
     _check_distinct(names, fit.discriminant)
     kind = recipe.compensation.kind

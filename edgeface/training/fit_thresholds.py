@@ -11,25 +11,25 @@ from edgeface.vision.sighting import Floats
 
 
 class _Prior(NamedTuple):
-    # The least score that names, at 7,000 pixels and where someone's own photos score 1.
+    # The least score that names, at 5,000 pixels and where someone's own photos score 1.
     floor: float
     same_face: float
 
 
-# Floors: what 1% of strangers reached in the worst of some 200 galleries drawn from the background
-# people. The worst are those where one person alone was enrolled by the camera that sees the
-# strangers, which leaving people out cannot reveal.
+# Floors: about what 1% of strangers reached in the worst of 75 to 340 galleries drawn from the
+# background people. The worst are those where one person alone was enrolled by the camera that
+# sees the strangers, which leaving people out cannot reveal.
 # same_face: between the cosines of one person and of two, on the GRID talking-head clips.
 _PRIORS = {
     "scfa": _Prior(0.32, 0.27),
-    "scwad": _Prior(0.52, 0.5),
-    "hist": _Prior(0.48, 0.5),
-    "none": _Prior(0.56, 0.5),
+    "scwad": _Prior(0.48, 0.5),
+    "hist": _Prior(0.44, 0.5),
+    "none": _Prior(0.5, 0.5),
 }
-_PRIOR_PIXELS = 7000
+_PRIOR_PIXELS = 5000
 # The mean of few people is subtracted from everyone, which makes all alike: this over their number.
 _SHARED_COSINE = 0.45
-# Chance likeness grows as the mask shrinks. This power covered masks of 400 to 12,000 pixels.
+# Chance likeness grows as the mask shrinks. This power follows it down to 400 pixels.
 _PIXELS_POWER = 0.15
 # Standard deviations above the left-out people's mean score. Real strangers' 1% lay at about 3.
 _DEVIATIONS = 3
@@ -68,7 +68,8 @@ def fit_thresholds(
     own = np.bincount(labels, discriminant.scores(rows)[np.arange(len(rows)), labels]) / photos
     prior = _PRIORS[compensation]
     # Varied photos average their camera and light away, and with them what strangers could share.
-    floor = prior.floor * math.sqrt(own.max()) * (_PRIOR_PIXELS / rows.shape[1]) ** _PIXELS_POWER
+    floor = prior.floor * math.sqrt(own.max())
+    floor *= max(_PRIOR_PIXELS / rows.shape[1], 1) ** _PIXELS_POWER
     strangers = left_out_scores(rows, labels, crowd)
     bar = max(floor, float(strangers.mean() + _DEVIATIONS * strangers.std()))
     thin = len(photos) < _ENOUGH_PEOPLE or len(rows) < _ENOUGH_PHOTOS

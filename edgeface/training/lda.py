@@ -23,8 +23,10 @@ class Discriminant:
     # People x features, in the order of their labels. All of a person's faces project there.
     centres: Doubles
 
-    def project(self, faces: NDArray[Any]) -> Doubles:
-        return np.asarray((faces - self.mean) @ self.vectors)
+    def first(self, count: int | None) -> "Discriminant":
+        """The same with only this many features, or with all."""
+        vectors, centres = self.vectors[:, :count], self.centres[:, :count]
+        return Discriminant(self.mean, vectors, self.eigenvalues[:count], centres)
 
     def scores(self, faces: NDArray[Any]) -> Doubles:
         """Faces x people: the cosine between each whole face and each person's centre."""
