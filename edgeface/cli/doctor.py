@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from edgeface.apps.doctor import Finding
 
 Source = Annotated[
-    str | None, typer.Argument(metavar="[SOURCE]", help="A webcam's index, a URL or a file.")
+    str | None, typer.Argument(metavar="SOURCE", help="A webcam's index, a URL or a file.")
 ]
 Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch the source.")]
 

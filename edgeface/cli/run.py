@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Sources = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[[NAME=]SOURCE]...",
+        metavar="[NAME=]SOURCE",
         help="A webcam's index, a stream's URL, or a file to play at its own pace.",
     ),
 ]
