@@ -3,10 +3,12 @@
 import json
 import logging
 import os
+import struct
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from zmq.utils import z85
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.types import Label, Record
@@ -15,15 +17,21 @@ log = logging.getLogger(__name__)
 
 KEY_FORMAT = 1
 
+
+def _checked(key: str) -> str:
+    z85.decode(key)
+    return key
+
+
 # 32 bytes in ZeroMQ's Z85 text.
-Key = Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$", repr=False)]
+Key = Annotated[str, Field(min_length=40, max_length=40), AfterValidator(_checked)]
 
 
 class DeviceKey(Record):
     version: int = KEY_FORMAT
     role: Literal["device"] = "device"
     public: Key
-    secret: Key
+    secret: Key = Field(repr=False)
     subscribers: dict[Label, Key]
 
 
@@ -32,7 +40,7 @@ class SubscriberKey(Record):
     role: Literal["subscriber"] = "subscriber"
     name: Label
     public: Key
-    secret: Key
+    secret: Key = Field(repr=False)
     device_public: Key
 
 
@@ -60,7 +68,7 @@ def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
             f"cannot read the key file {path} ({error.strerror}): `edgeface keys FILE --add NAME` "
             "makes one"
         ) from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, struct.error):
         # The cause is left out because it would quote the secret.
         raise EdgefaceError(
             f"{path} is damaged or not a key file: `edgeface keys FILE --add NAME` makes one"

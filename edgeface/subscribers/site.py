@@ -27,11 +27,17 @@ UNHEARD_S = 10.0
 ENDED_KEPT = 256
 # A visit's id is its start in milliseconds followed by this many bits that tell tracks apart.
 ID_BITS = 20
+# The last Unix time whose ids fit 63 bits, in the year 2248.
+LAST_TIME = 8.79e9
+
+
+def _bounded(seconds: float) -> float:
+    return min(LAST_TIME, max(0.0, seconds))
 
 
 def first_id_at(unix_time: float) -> int:
-    """Ids sort by time, so a span of time is a span of ids. They last until the year 2248."""
-    return min(int(max(unix_time, 0) * 1000) << ID_BITS, 2**63 - 1)
+    """Ids sort by time, so a span of time is a span of ids."""
+    return int(_bounded(unix_time) * 1000) << ID_BITS
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +98,7 @@ class Camera:
         for face in event.faces if isinstance(event, Faces | Status) else (event.face,):
             changed += self._see(face, event, now)
         if isinstance(event, Left) and (visit := self.visits.get(event.face.track)):
-            duration = max(0, event.face.since - visit.since + event.duration)
+            duration = _bounded(event.face.since - visit.since + event.duration)
             visit = replace(visit, cause=event.cause, duration=duration)
             if event.cause == "corrected":
                 visit = _corrected(visit)
@@ -120,7 +126,7 @@ class Camera:
         self.faces[face.track] = face
         self.visits[face.track] = replace(
             visit,
-            duration=max(0, event.time - visit.since),
+            duration=_bounded(event.time - visit.since),
             state=face.state,
             person=face.person,
             name=face.name,
@@ -134,7 +140,8 @@ class Camera:
     def _begin(self, face: TrackedFace, event: Event, now: float) -> Visit:
         started = face.since if event.live else now
         if self.clock_is_wrong:
-            started += now - event.time
+            started = now - (event.time - face.since)
+        started = _bounded(started)
         # The same live visit gets the same id again after the subscriber itself has restarted.
         tag = zlib.crc32(f"{self.device}/{self.name}/{event.boot}".encode()) + face.track
         visit_id = first_id_at(started) | tag % (1 << ID_BITS)

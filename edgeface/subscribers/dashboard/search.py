@@ -22,8 +22,8 @@ class Query(BaseModel):
     # Whether to leave out the visits that are still going on.
     ended: bool = False
     # Unix times.
-    since: float = Field(default=0, le=1e11)
-    until: float | None = Field(default=None, le=1e11)
+    since: float = 0
+    until: float | None = None
     # The id of the last visit on the previous page.
     before: int = Field(default=LAST_ID, ge=0, le=LAST_ID)
 

@@ -1,0 +1,170 @@
+import csv
+import io
+import random
+import sqlite3
+import stat
+import threading
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from wire import until
+
+from edgeface.errors import EdgefaceError
+from edgeface.subscribers.dashboard import spreadsheet
+from edgeface.subscribers.dashboard.history import (
+    Snapshot,
+    create_history,
+    erase_person,
+    open_history,
+    resume,
+    save,
+)
+from edgeface.subscribers.dashboard.recorder import Recorder
+from edgeface.subscribers.dashboard.search import Query, search, snapshot_of
+from edgeface.subscribers.site import Visit, first_id_at
+
+DAY = 86_400
+
+
+def visit(started, name, camera="door", **fields):
+    state = "known" if name else "stranger"
+    fields = {"state": state, "name": name, "person": name and "p1", "cause": "gone"} | fields
+    return Visit(first_id_at(started), "pi", camera, started, started, True, **fields)
+
+
+@pytest.fixture
+def path(tmp_path):
+    create_history(path := tmp_path / "new folder?" / "history.sqlite")
+    return path
+
+
+@pytest.fixture
+def database(path):
+    with open_history(path) as database:
+        yield database
+
+
+def names(database, **query):
+    return [row.name for row in search(database, Query(**query), 10_000)]
+
+
+def bytes_on_disk(path):
+    return b"".join(file.read_bytes() for file in path.parent.iterdir())
+
+
+def test_the_file_and_its_journals_are_private(path, database):
+    save(database, [visit(1, "Ada")])
+    assert [stat.S_IMODE(file.stat().st_mode) for file in path.parent.iterdir()] == [0o600] * 3
+
+
+def test_search_by_name_camera_state_and_time(database):
+    save(database, [visit(1, "Zoë"), visit(2, "100%_ 사진", "yard"), visit(3, None, "yard")])
+    assert names(database) == [None, "100%_ 사진", "Zoë"]
+    assert names(database, text=" ZOE ") == names(database, until=2) == ["Zoë"]
+    assert names(database, text="%") == names(database, text="사진") == ["100%_ 사진"]
+    assert names(database, text="pi/yard") == names(database, since=2) == [None, "100%_ 사진"]
+    assert names(database, text="yard", state="stranger") == [None]
+    assert names(database, text="' OR 1=1 --") == names(database, text="zoe", state="unsure") == []
+
+
+def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
+    shuffled = random.Random(1).sample(range(1, 1500), 1499)
+    for start in shuffled:
+        name = "Zoë Quixote" if start % 3 == 0 else f"Other {start}"
+        record = visit(start, name, person="id-" + name)
+        save(database, [record, Snapshot(record.id, f"face of {name}".encode() * 50)])
+    assert b"Quixote" in bytes_on_disk(path)
+    assert erase_person(path, "zoe\N{COMBINING DIAERESIS} quixote") == 499
+    assert b"Quixote" not in bytes_on_disk(path)
+    assert len(names(database)) == 1000
+    assert snapshot_of(database, first_id_at(1)).startswith(b"face of Other 1")
+
+
+def test_an_erased_visit_does_not_come_back_when_it_ends(path, database):
+    save(database, [going_on := visit(1, "Quixote", cause=None)])
+    erase_person(path, "Quixote")
+    save(database, [Snapshot(going_on.id, b"Quixote"), replace(going_on, cause="model")])
+    assert b"Quixote" not in bytes_on_disk(path)
+
+
+def test_the_erase_command_says_what_it_did(cli, path, database):
+    save(database, [visit(1, "Ada"), visit(2, "ada")])
+    erased = cli("dashboard", "--erase", "Ada", "--history", path)
+    assert (erased.stdout[:24], names(database)) == ("Erased 1 visit of 'Ada' ", ["ada"])
+    missed = cli("dashboard", "--erase", "Bea", "--history", path)
+    assert (missed.returncode, "no visit of 'Bea'" in missed.stderr) == (1, True)
+
+
+def test_old_visits_expire_with_their_snapshots_and_names(path, database):
+    old, recent = visit(time.time() - 8 * DAY, "Old"), visit(time.time() - 6 * DAY, "Recent")
+    save(database, [old, Snapshot(old.id, b"jpeg"), recent])
+    recorder, stop = Recorder(path, retention_days=7), threading.Event()
+    recorder.add([visit(time.time(), "New")])
+    stop.set()
+    recorder.run(stop)
+    assert names(database) == ["New", "Recent"]
+    assert snapshot_of(database, old.id) is None
+    assert ("Old",) not in database.execute("SELECT name FROM people").fetchall()
+
+
+def test_a_start_without_the_option_keeps_the_earlier_retention(database):
+    assert [resume(database, days) for days in (None, 365, None, 0, None)] == [30, 365, 365, 0, 0]
+
+
+def test_visits_wait_while_the_file_cannot_be_written(path):
+    recorder, stop = Recorder(path, retention_days=0), threading.Event()
+    away = path.rename(path.with_suffix(".away"))
+    recorder.add([visit(1, "Ada")])
+    thread = threading.Thread(target=recorder.run, args=[stop], daemon=True)
+    thread.start()
+    assert "cannot use the history" in until(lambda: recorder.problem)
+    away.rename(path)
+    until(lambda: recorder.problem is None)
+    stop.set()
+    thread.join()
+    with open_history(path) as database:
+        assert names(database) == ["Ada"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("PRAGMA user_version = 2", "schema 2, and this release reads 1: upgrade"),
+        ("PRAGMA application_id = 0", "not an edgeface history"),
+    ],
+)
+def test_a_newer_or_foreign_database_is_refused_and_untouched(path, statement, message):
+    with closing(sqlite3.connect(path)) as other:
+        other.execute(statement)
+    before = path.read_bytes()
+    with pytest.raises(EdgefaceError, match=message):
+        create_history(path)
+    assert path.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_refused(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("precious " * 100)
+    with pytest.raises(EdgefaceError, match="not a database"):
+        create_history(notes)
+
+
+def test_the_csv_is_whole_and_holds_no_formula(path, database, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "BATCH", 2)
+    cells = {
+        "=1+1": "'=1+1",
+        " @SUM(A1)": "' @SUM(A1)",
+        "x;-2+3": "x;'-2+3",
+        'O\'Neil, "Zoë"': 'O\'Neil, "Zoë"',
+        "<b>=1+1": "<b>=1+1",
+    }
+    save(database, [visit(1e9 - i, name, "-a", score=-0.25) for i, name in enumerate(cells)])
+    text = "".join(spreadsheet.csv_chunks(path, Query())).encode().decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [row["name"] for row in rows] == list(cells.values())
+    assert (rows[0]["started"][:9], rows[0]["camera"], rows[0]["score"]) == (
+        "2001-09-0",
+        "'-a",
+        "-0.250",
+    )
