@@ -11,7 +11,7 @@ from edgeface.training.base import base_encoder
 from edgeface.training.export import Encoder
 from edgeface.training.fit_thresholds import fit_thresholds
 from edgeface.training.lda import Discriminant, Indices, null_space_lda, unit
-from edgeface.training.projection import projection_graph
+from edgeface.training.projection import REST_DIMENSIONS, projection_graph
 from edgeface.training.selection import pixel_measure, select_pixels
 from edgeface.vision.compensation import Hist, Raw, Scfa
 from edgeface.vision.crop import Geometry
@@ -25,8 +25,6 @@ DEFAULT_PIXELS = 5000
 _OVAL_WIDTH, _OVAL_HEIGHT = 0.42, 0.43
 # The fit's time grows with the cube of this, and each photo uses up one direction of the pixels.
 MAX_PHOTOS = 2000
-# Pixels that follow a stranger from frame to frame. Chance moves their cosine by 1 / 16.
-_SAMPLES = 256
 # Two people's templates come this close only when the fit was given one picture as both.
 _SAME_TEMPLATE_COSINE = 0.98
 
@@ -106,14 +104,14 @@ def fit_encoder(
     _check_distinct(names, fit.discriminant)
     kind = recipe.compensation.kind
     thresholds, notes = fit_thresholds(rows, labels, crowd, fit.discriminant, kind)
-    graph = projection_graph(recipe.geometry, fit.mask, fit.discriminant, _SAMPLES)
+    graph = projection_graph(recipe.geometry, fit.mask, fit.discriminant, crowd.mean(axis=0))
     return Encoder.of(graph, "fit", recipe, thresholds), notes
 
 
 def fit_template(embeddings: Floats) -> Floats:
     """The sum of a person's embeddings, less the part that says what the features miss."""
     total: Floats = embeddings.sum(axis=0)
-    total[-_SAMPLES:] = 0
+    total[-REST_DIMENSIONS:] = 0
     return total
 
 

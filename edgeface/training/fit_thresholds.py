@@ -21,14 +21,12 @@ class _Prior(NamedTuple):
 # sees the strangers, which leaving people out cannot reveal.
 # same_face: between the cosines of one person and of two, on the GRID talking-head clips.
 _PRIORS = {
-    "scfa": _Prior(0.32, 0.27),
-    "scwad": _Prior(0.48, 0.5),
-    "hist": _Prior(0.44, 0.5),
-    "none": _Prior(0.5, 0.5),
+    "scfa": _Prior(0.32, 0.42),
+    "scwad": _Prior(0.48, 0.78),
+    "hist": _Prior(0.44, 0.78),
+    "none": _Prior(0.5, 0.85),
 }
 _PRIOR_PIXELS = 5000
-# The mean of few people is subtracted from everyone, which makes all alike: this over their number.
-_SHARED_COSINE = 0.45
 # Chance likeness grows as the mask shrinks. This power follows it down to 400 pixels.
 _PIXELS_POWER = 0.15
 # Standard deviations above the left-out people's mean score. Real strangers' 1% lay at about 3.
@@ -89,5 +87,5 @@ def fit_thresholds(
             f"For {faint} of the people even their own photos score too low to be named: give "
             "everyone about as many photos, from the same camera, or drop --fit"
         )
-    same_face = prior.same_face + _SHARED_COSINE / len(photos)
-    return Thresholds(name=name, per_decade=0, doubt=name - ruled_out, same_face=same_face), notes
+    doubt = name - ruled_out
+    return Thresholds(name=name, per_decade=0, doubt=doubt, same_face=prior.same_face), notes

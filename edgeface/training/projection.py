@@ -10,17 +10,22 @@ from onnx import TensorProto, helper, numpy_helper
 from edgeface.training.export import IR_VERSION, OPSET
 from edgeface.training.lda import Discriminant, Indices
 from edgeface.vision.crop import Geometry
+from edgeface.vision.sighting import Floats
+
+# Pixels by which to follow a stranger from frame to frame. Chance moves their cosine by 1 / 16.
+REST_DIMENSIONS = 256
 
 
 def projection_graph(
-    geometry: Geometry, mask: Indices, discriminant: Discriminant, samples: int = 0
+    geometry: Geometry, mask: Indices, discriminant: Discriminant, typical: Floats | None = None
 ) -> onnx.ModelProto:
-    """With no samples, an embedding is the direction of the face's features, as in the paper.
+    """An embedding is the direction of the face's features, as in the paper.
 
-    Among a few features every stranger points at somebody. So `samples` more coordinates can
-    carry the length of all that the features leave unexplained. Templates are zero there, which
-    makes a score the cosine between the whole masked face and a person. Their direction is that
-    of evenly spaced pixels, by which a tracker can tell one stranger from the next.
+    Among a few features every stranger points at somebody. So, given the masked pixels of a
+    `typical` face, more coordinates carry the length of all that the features leave unexplained.
+    Templates are zero there, which makes a score the cosine between the whole masked face and a
+    person. They point the way in which evenly spaced pixels depart from the typical, by which a
+    tracker can tell one stranger from the next.
     """
     constants: dict[str, NDArray[Any]] = {
         "mask": mask.astype(np.int64),
@@ -38,16 +43,18 @@ def projection_graph(
         _node("Sub", ["selected", "mean"], "centred"),
         _node("MatMul", ["centred", "vectors"], "features"),
     ]
-    if samples:
-        constants["spaced"] = np.linspace(0, len(mask) - 1, samples).astype(np.int64)
+    if typical is not None:
+        constants["spaced"] = np.linspace(0, len(mask) - 1, REST_DIMENSIONS).astype(np.int64)
+        constants["typical"] = typical[constants["spaced"]]
         nodes += [
             _node("ReduceSumSquare", ["centred"], "energy", axes=[1]),
             _node("ReduceSumSquare", ["features"], "explained", axes=[1]),
             _node("Sub", ["energy", "explained"], "difference"),
             _node("Relu", ["difference"], "unexplained"),
             _node("Sqrt", ["unexplained"], "rest_length"),
-            _node("Gather", ["centred", "spaced"], "sample", axis=1),
-            _node("LpNormalization", ["sample"], "rest_direction"),
+            _node("Gather", ["selected", "spaced"], "sample", axis=1),
+            _node("Sub", ["sample", "typical"], "departure"),
+            _node("LpNormalization", ["departure"], "rest_direction"),
             _node("Mul", ["rest_direction", "rest_length"], "rest"),
             _node("Concat", ["features", "rest"], "whole", axis=1),
         ]
@@ -56,7 +63,7 @@ def projection_graph(
         nodes,
         "fit",
         [_batch("face", geometry.height, geometry.width)],
-        [_batch("embedding", len(discriminant.eigenvalues) + samples)],
+        [_batch("embedding", len(discriminant.eigenvalues) + len(constants.get("spaced", ())))],
         [numpy_helper.from_array(values, name) for name, values in constants.items()],
     )
     opsets = [helper.make_opsetid("", OPSET)]
