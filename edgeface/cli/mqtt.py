@@ -1,6 +1,5 @@
 """edgeface mqtt"""
 
-import signal
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from edgeface.cli.options import Addresses, Certificate, CertificateKey, SubscriberKeys
+from edgeface.cli.process import on_stop_signal
 
 PASSWORD_VARIABLE = "EDGEFACE_MQTT_PASSWORD"
 
@@ -44,8 +44,7 @@ def mqtt(
     password = read_password(password_file, PASSWORD_VARIABLE)
     login = Login(broker, username, password, ca, cert, cert_key, insecure)
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    on_stop_signal(stop.set)
     bridge(
         addresses or (), login, stop, keys=keys, prefix=prefix, discovery_prefix=discovery_prefix
     )

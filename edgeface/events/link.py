@@ -15,6 +15,7 @@ from edgeface.events.keepalive import keep_alive
 from edgeface.events.keys import SubscriberKey
 from edgeface.events.notices import Back, Notice, Silent
 from edgeface.events.types import Event
+from edgeface.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Link:
         except BadMessageError as error:
             if self._heard_at - self._complained_at >= COMPLAIN_S:
                 self._complained_at = self._heard_at
-                log.warning("Passing over a message from %s: %s", self.address, error)
+                log.warning("Passing over a message from %s: %s", self.address, printable(error))
             return []
         if message is None or isinstance(message, Image):
             return [message] if message else []

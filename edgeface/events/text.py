@@ -1,14 +1,12 @@
 """Events as lines for people to read."""
 
-import re
 import time
 
 from edgeface.events.images import Image
 from edgeface.events.notices import Back, Gap, Notice, Restart, Silent
 from edgeface.events.types import Arrived, Event, Face, Identified, Left, Status, Stranger
+from edgeface.text import printable
 
-# Control characters and changes of writing direction, with which a name could redraw a terminal.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CAUSES = {
     "gone": "",
     "corrected": ", and that name was wrong",
@@ -36,7 +34,7 @@ def describe(message: Event | Notice | Image) -> str | None:
             if what is None:
                 return None
             line = f"{_when(message)}  {message.device}/{message.camera}  {what}"
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", line)
+    return printable(line)
 
 
 class Narrator:
@@ -55,7 +53,7 @@ class Narrator:
             return None
         present = ", ".join(map(_who, message.faces)) or "nobody"
         line = f"{_when(message)}  {message.device}/{message.camera}  online      {present} in view"
-        return describe(message) or _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", line)
+        return describe(message) or printable(line)
 
 
 def _when(event: Event) -> str:

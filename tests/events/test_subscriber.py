@@ -157,8 +157,8 @@ def test_watch_prints_health_once_and_names_as_harmless_text():
         assert [watch.line()[10:] for _ in range(5)] == [
             "pi/door  online      nobody in view",
             "pi/door  arrived     #1",
-            "pi/door  identified  #1 [bold]Zoë\ufffd[2J (score 0.80)",
-            "pi/door  left        #1 [bold]Zoë\ufffd[2J after 0.0 s",
+            "pi/door  identified  #1 [bold]Zoë\\x1b[2J (score 0.80)",
+            "pi/door  left        #1 [bold]Zoë\\x1b[2J after 0.0 s",
             "pi/door  offline     unplugged",
         ]
         watch.send_signal(signal.SIGINT)

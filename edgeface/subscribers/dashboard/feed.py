@@ -102,6 +102,8 @@ class Feed:
                     "state": visit.state,
                     "name": visit.name,
                     "reason": visit.reason,
+                    "score": visit.score,
+                    "started": visit.started,
                     "duration": round(visit.duration),
                     "box": camera.faces[track].box,
                     "snapshot_bytes": self._snapshot_bytes.get(visit.id),

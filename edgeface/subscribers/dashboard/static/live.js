@@ -10,7 +10,7 @@ const RECENT = 6;
 
 export function drawLive({ cameras, unheard }) {
   const present = cameras
-    .flatMap(({ device, camera, faces }) => faces.map((face) => ({ ...face, device, camera })))
+    .flatMap(({ device, camera, live, faces }) => faces.map((face) => ({ ...face, device, camera, live })))
     .sort((a, b) => URGENCY[a.state] - URGENCY[b.state] || b.id.localeCompare(a.id));
   const strangers = present.filter((visit) => visit.state === "stranger").length;
   const online = cameras.filter((camera) => camera.online).length;
@@ -22,10 +22,8 @@ export function drawLive({ cameras, unheard }) {
   setText($("#online"), `${online} of ${cameras.length + unheard.length}`);
   setTone($("#online-figure"), isDown ? "bad" : "plain");
   $("#present").dataset.empty = online ? "Nobody is in view." : "No camera is online.";
-  fill($("#present"), "#person", present, (visit) => visit.id, (row, visit) => {
-    drawPerson(row, visit, span(visit.duration));
-    $("button", row).disabled = true;
-  });
+  fill($("#present"), "#person", present, (visit) => visit.id, (row, visit) =>
+    drawPerson(row, visit, span(visit.duration)));
   drawCameras(cameras, unheard);
 }
 
@@ -35,14 +33,13 @@ export async function refreshRecent() {
     [ask("visits", { ended: true }), ask("counts", { since })].map(async (answer) => (await answer).json()),
   );
   setText($("#today"), Object.values(counts).reduce((a, b) => a + b).toLocaleString());
-  fill($("#recent"), "#person", visits.slice(0, RECENT), (visit) => visit.id, (row, visit) => {
-    drawPerson(row, visit, moment(visit.started));
-    row.onclick = () => showDetails(visit);
-  });
+  fill($("#recent"), "#person", visits.slice(0, RECENT), (visit) => visit.id, (row, visit) =>
+    drawPerson(row, visit, moment(visit.started)));
 }
 
 function drawPerson(row, visit, when) {
   drawSubject(row, visit);
   setText($(".where", row), [doubt(visit), place(visit)].filter(Boolean).join(" · "));
   setText($(".when", row), when);
+  row.onclick = () => showDetails(visit);
 }

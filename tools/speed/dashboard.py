@@ -1,0 +1,175 @@
+"""The dashboard under a busy site and a long history, with its page open in Chromium.
+
+python -m tools.speed.dashboard [--cameras 50] [--visits 1000000] [--picture FILE]
+"""
+
+import argparse
+import itertools
+import queue
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import cv2
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from edgeface.events import Event, ImageHeader, Publisher
+from edgeface.subscribers.dashboard.history import create_history, open_history, save
+from edgeface.subscribers.site import Visit, first_id_at
+from tools.dashboard_picture import PORTRAIT
+from tools.simulated import HEIGHT, WIDTH, SimulatedCamera
+
+PEOPLE = 2000
+CAMERAS_A_DEVICE = 5
+# Each camera has a face in view at all times, and a new visit after this many tenths of a second.
+VISIT_TICKS = 50
+REPEATS = 15
+
+
+def _past_visits(count: int, cameras: int) -> Iterator[Visit]:
+    """Spread over 29 days. A fifth are strangers, and one in a thousand is unsure."""
+    dice, now = random.Random(1), time.time()
+    for number in range(count):
+        started = now - 29 * 86_400 * (1 - number / count)
+        camera, luck = dice.randrange(cameras), dice.random()
+        name = f"Person {dice.randrange(PEOPLE)}" if luck > 0.2 else None
+        yield Visit(
+            *(first_id_at(started), f"box{camera // CAMERAS_A_DEVICE}", f"cam{camera}"),
+            *(started, started, True, 5),
+            state="known" if name else "unsure" if luck < 0.001 else "stranger",
+            name=name,
+            cause="gone",
+        )
+
+
+def _tick(camera: SimulatedCamera, tick: int, guests: "queue.Queue[str]") -> Iterator[Event]:
+    track = tick // VISIT_TICKS
+    if track not in camera.open:
+        # A guest's track is minus its tick, and it stays at least as long as the others.
+        yield from map(camera.leave, [t for t in camera.open if tick + t > VISIT_TICKS or t >= 0])
+        yield camera.arrive(track)
+        stranger = random.random() < 0.1
+        yield camera.reject(track) if stranger else camera.identify(track, f"Person {track}")
+    if not guests.empty():
+        yield camera.arrive(-tick)
+        yield camera.identify(-tick, guests.get())
+    camera.change(track, box=(200 + 2 * (tick % VISIT_TICKS), 130, 190, 240))
+    yield camera.faces()
+    if tick % 10 == 0:
+        yield camera.status()
+
+
+@contextmanager
+def _site(count: int, guests: "queue.Queue[str]") -> Iterator[list[str]]:
+    """Gives the devices' addresses. A name put among the guests is identified at once."""
+    picture = cv2.resize(cv2.imread(str(PORTRAIT))[:384], (WIDTH, HEIGHT))
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    cameras = [SimulatedCamera(f"cam{n}", f"box{n // CAMERAS_A_DEVICE}") for n in range(count)]
+    stop = threading.Event()
+
+    def play() -> None:
+        began = time.monotonic()
+        for tick in itertools.count(1):
+            if stop.wait(began + tick / 10 - time.monotonic()):
+                return
+            for number, camera in enumerate(cameras):
+                publisher = publishers[number // CAMERAS_A_DEVICE]
+                for event in _tick(camera, tick + number, guests):
+                    publisher.send(event)
+                if tick % 2 and publisher.wants_images("preview", event.camera):
+                    source = event.model_dump(include={"device", "camera", "boot", "frame", "time"})
+                    header = ImageHeader(**source, width=WIDTH, height=HEIGHT)
+                    publisher.send_image("preview", event.camera, header, jpeg)
+
+    with ExitStack() as stack:
+        publishers = [
+            stack.enter_context(Publisher("tcp://127.0.0.1:*")) for _ in cameras[::CAMERAS_A_DEVICE]
+        ]
+        (player := threading.Thread(target=play)).start()
+        stack.callback(player.join)
+        stack.callback(stop.set)
+        yield [publisher.address for publisher in publishers]
+
+
+def _report(what: str, act: Callable[[], object], repeats: int = REPEATS) -> None:
+    times_ms = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        act()
+        times_ms.append(1000 * (time.perf_counter() - began))
+    print(f"{what:44} median {statistics.median(times_ms):7.0f} ms, worst {max(times_ms):7.0f} ms")
+
+
+def _measure(url: str, page: Page, guests: "queue.Queue[str]", server: psutil.Process) -> None:
+    def fetch(path: str, body: bytes | None = None) -> Callable[[], object]:
+        return lambda: urlopen(Request(url + path, body, {"X-Edgeface": "1"})).read()
+
+    def greet() -> None:
+        guests.put(name := f"Guest {time.monotonic()}")
+        present = "name => document.querySelector('#present').textContent.includes(name)"
+        page.wait_for_function(present, arg=name, polling=20)
+
+    server.cpu_percent()
+    page.wait_for_timeout(10_000)
+    print(f"{server.cpu_percent():.0f}% of a core, {server.memory_info().rss / 1e6:.0f} MB")
+    _report("from `identified` to the name on the page", greet)
+    for what, path in {
+        "the live state": "api/live",
+        "today's counts": f"api/counts?since={time.time() - 86_400}",
+        "the newest visits": "api/visits",
+        "a page from four weeks ago": f"api/visits?until={time.time() - 28 * 86_400}",
+        "one name": "api/visits?text=person+1234",
+        "text that matches every name": "api/visits?text=person",
+        "text that matches nothing": "api/visits?text=nobody",
+        "a rare state on every camera": "api/visits?text=cam&state=unsure",
+    }.items():
+        _report(what, fetch(path))
+    for what, slow in {
+        "exporting everything": fetch("api/visits.csv"),
+        "erasing one person": fetch("api/erase", b'{"name": "Person 1234"}'),
+    }.items():
+        (job := threading.Thread(target=_report, args=(what, slow, 1))).start()
+        _report(f"a name to the page while {what}", greet, 5)
+        job.join()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cameras", type=int, default=50)
+    parser.add_argument("--visits", type=int, default=1_000_000)
+    parser.add_argument("--picture", type=Path, help="save a screenshot of the page")
+    options = parser.parse_args()
+    guests: queue.Queue[str] = queue.Queue()
+    with ExitStack() as stack:
+        history = Path(stack.enter_context(tempfile.TemporaryDirectory()), "history.sqlite")
+        create_history(history)
+        with open_history(history) as database:
+            save(database, _past_visits(options.visits, options.cameras))
+        print(f"{options.visits} visits in {history.stat().st_size / 1e6:.0f} MB")
+        addresses = stack.enter_context(_site(options.cameras, guests))
+        command = ["-m", "edgeface", "dashboard", *addresses, "--port", "0", "--history"]
+        server = stack.enter_context(
+            subprocess.Popen([sys.executable, *command, history], stdout=subprocess.PIPE, text=True)
+        )
+        stack.callback(server.terminate)
+        url = next(iter(server.stdout or ())).strip()
+        chromium = stack.enter_context(sync_playwright()).chromium
+        page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(url)
+        _measure(url, page, guests, psutil.Process(server.pid))
+        if options.picture:
+            page.screenshot(path=options.picture)
+
+
+if __name__ == "__main__":
+    main()
