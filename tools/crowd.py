@@ -36,7 +36,7 @@ def mean_faces(faces: Image, looks: Image, people: Image, clusters: int) -> Imag
         each = [members[names == name].mean(axis=0) for name in np.unique(names)]
         if len(each) >= LEAST_PEOPLE:
             means.append(np.mean(each, axis=0))
-    return np.round(means).astype(np.uint8)
+    return np.array(np.round(means), np.uint8)
 
 
 def main(work: Path, output: Path = Path(__file__).parents[1] / "models" / CROWD_FILE) -> None:

@@ -1,5 +1,6 @@
 """Shadow compensation by weighted average difference."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class LitFace:
 
     @property
     def off_axis_deg(self) -> int:
-        return round(np.hypot(self.azimuth_deg, self.elevation_deg))
+        return round(math.hypot(self.azimuth_deg, self.elevation_deg))
 
     @property
     def frontal(self) -> bool:

@@ -67,6 +67,13 @@ def test_yale_b_gives_the_documented_rates_which_reach_the_papers(data):
     assert rates[4] >= 95.3 and rates[5] >= 97.1
 
 
+def test_cmu_pie_is_split_as_in_the_paper(data):
+    protocol = protocols.cmu_pie()
+    roles = protocol.training, protocol.gallery, protocol.probes
+    assert [len(faces) / 65 for faces in roles] == [3, 1, 17]
+    assert {face.person for face in protocol.outsiders} == {f"yaleB{n}" for n in range(20, 40)}
+
+
 def test_a_tight_crop_moves_its_eyes_to_the_other_geometry():
     face = cv2.circle(np.zeros((120, 100), np.uint8), (24, 35), 2, 255, -1)
     moments = cv2.moments(regrid(face, PIE, YALE))

@@ -146,14 +146,26 @@ def test_the_crowd_was_cropped_as_the_base_encoders_crop(compensation):
     np.testing.assert_array_equal(anchors, base_encoder(compensation).info.recipe.geometry.anchors)
 
 
-def test_two_real_portraits_are_named_and_a_third_person_is_not(tmp_path, grace, eileen, data):
-    (tmp_path / "photos").mkdir()
-    for name, bgr in ("Grace", grace), ("Eileen", eileen):
-        cv2.imwrite(str(tmp_path / "photos" / f"{name}.png"), bgr)
-    edgeface.train(tmp_path / "photos", tmp_path / "fit.onnx", fit=True)
-    model = edgeface.Model.open(tmp_path / "fit.onnx")
+def trained(folder, portraits):
+    (folder / "photos").mkdir()
+    for name, bgr in portraits.items():
+        cv2.imwrite(str(folder / "photos" / f"{name}.png"), bgr)
+    edgeface.train(folder / "photos", folder / "fit.onnx", fit=True)
+    return edgeface.Model.open(folder / "fit.onnx")
+
+
+def test_two_real_portraits_are_named_in_half_the_light(tmp_path, grace, eileen):
+    model = trained(tmp_path, {"Grace": grace, "Eileen": eileen})
     assert edgeface.identify(grace // 2, model)[0].name == "Grace"
     assert edgeface.identify(eileen // 2, model)[0].name == "Eileen"
-    for clip in sorted((data / "video" / "grid").iterdir())[:4]:
-        bgr = next(read_clip(clip)).picture.bgr()
-        assert [face.name for face in edgeface.identify(bgr, model)] == [None]
+
+
+def test_strangers_in_the_same_studio_are_not_named(tmp_path, data):
+    clips = sorted((data / "video" / "grid").iterdir())
+    frames = [
+        [frame.picture.bgr() for frame in itertools.islice(read_clip(clip), 0, 11, 10)]
+        for clip in clips
+    ]
+    model = trained(tmp_path, {"Ada": frames[0][0], "Ben": frames[1][0]})
+    named = [edgeface.identify(later, model)[0].name for _, later in frames]
+    assert named == ["Ada", "Ben"] + [None] * 9
