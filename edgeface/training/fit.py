@@ -21,7 +21,7 @@ from edgeface.vision.sighting import Floats
 CROWD_FILE = "crowd.npz"
 # Of 4,000 to 7,000, this named the most background people at one safe threshold.
 DEFAULT_PIXELS = 5000
-# The half-axes of the oval that a face fills, as shares of the crop, set on the crowd's mean faces.
+# The half-axes of the oval that a face fills, as shares of the crop. Tried on the background.
 _OVAL_WIDTH, _OVAL_HEIGHT = 0.42, 0.43
 # The fit's time grows with the cube of this, and each photo uses up one direction of the pixels.
 MAX_PHOTOS = 2000
