@@ -67,7 +67,8 @@ def train(
     wanted, notes = wanted_files(entries, gallery.retired, earlier, same_encoder=same_encoder)
     views, remarks = read_views(wanted, Viewer(encoder.empty().load(), keep=recipe), progress)
     notes += remarks
-    if not views and not notes and (earlier.folder or not earlier.enrolled):
+    # An empty folder is a mistyped one, unless everyone came from `enroll` anyway.
+    if not views and wanted == entries and (earlier.folder or not earlier.enrolled):
         raise EdgefaceError(f"{photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg")
     safe = earlier.enrolled if same_encoder else {}
     unusable = [name for name in views if not views[name] and name not in safe]

@@ -148,6 +148,12 @@ def test_saved_views_carry_a_person_over_to_a_new_encoder(trained, photos, studi
     assert not (photos / "Eileen").exists()
 
 
+def test_the_last_person_may_leave_a_folder_of_saved_views(trained, photos, eileen_jpg):
+    edgeface.enroll("Eileen", eileen_jpg, model=trained, save=photos)
+    shutil.rmtree(photos / "Grace")
+    assert views(edgeface.train(photos, trained)) == {"Eileen": (0, 1)}
+
+
 def test_a_forgotten_person_stays_forgotten_until_restored(trained, photos, studio, command):
     result = command(forget_command, "Grace", "-m", trained)
     assert "edgeface dashboard --erase Grace" in result.stdout
