@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import re
 import sys
 from typing import NoReturn
 
@@ -30,13 +31,14 @@ def main() -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        if __import__("os").path.exists(f"{__path__[0]}/{name}.py"):
-            app.command()(getattr(importlib.import_module(f"edgeface.cli.{name}"), name))
+        app.command()(getattr(importlib.import_module(f"edgeface.cli.{name}"), name))
     _set_up_process()
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="edgeface", standalone_mode=False))
     except typer.TyperException as error:
-        _fail(f"{error.format_message().rstrip('.')}: see --help", 2)
+        # The message repeats a misplaced argument, and a camera's URL may hold its password.
+        message = re.sub(r"://.*@", "://***@", error.format_message())
+        _fail(f"{message.rstrip('.')}: see --help", 2)
     except (EdgefaceError, OSError) as error:
         _fail(error, 2 if isinstance(error, WrongCallError) else 1)
     except ImportError as error:

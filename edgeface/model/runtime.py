@@ -12,6 +12,9 @@ from onnxruntime import InferenceSession
 
 __all__ = ["InferenceSession", "open_session"]
 
+# For a host that imported onnxruntime before us.
+onnxruntime.disable_telemetry_events()
+
 _FATAL_ONLY = 4
 
 

@@ -18,6 +18,11 @@ def test_a_wrong_call_is_one_line_and_status_2(cli, call):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
 
+def test_a_wrong_call_does_not_repeat_a_password(cli):
+    done = cli("inspect", "a.jpg", "rtsp://me:p@s#/%:x@127.0.0.1/door", "-m", "site.onnx")
+    assert "(rtsp://***@127.0.0.1/door)" in done.stderr
+
+
 def test_a_missing_system_library_gets_its_remedy(cli, tmp_path):
     (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object')")
     done = cli("demo", cwd=tmp_path)
