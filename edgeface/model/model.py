@@ -60,7 +60,7 @@ class Model:
     def match(self, faces: Sequence[Prepared]) -> list[Match]:
         if not faces:
             return []
-        embeddings, scores = self.run(np.stack([face.pixels for face in faces]))
+        embeddings, scores = self.run(np.array([face.pixels for face in faces]))
         return [
             self.thresholds.judge(embedding, row, face.quality)
             for embedding, row, face in zip(embeddings, scores, faces, strict=True)

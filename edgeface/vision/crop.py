@@ -1,6 +1,7 @@
 """Cutting an upright face of a fixed size out of a picture."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import cv2
@@ -27,24 +28,32 @@ class Geometry(BaseModel, frozen=True):
 
 def alignment(points: Floats, geometry: Geometry) -> Affine:
     """The 2x3 map from picture pixels to crop pixels."""
-    anchors = np.array(geometry.anchors, np.float32)
+    return cv2.invertAffineTransform(_placement(points, geometry))
+
+
+def _placement(points: Floats, geometry: Geometry) -> Affine:
+    """The 2x3 map from crop pixels to picture pixels."""
     if geometry.fit == "affine":
-        return np.asarray(cv2.getAffineTransform(_triangle(points), _triangle(anchors)))
+        return cv2.getAffineTransform(_triangle(geometry.anchors), _triangle(points.tolist()))
     # With points as complex numbers, the least-squares rotation and scale is one division.
-    source, target = points @ np.array([1, 1j]), anchors @ np.array([1, 1j])
+    source, target = points @ np.array([1, 1j]), np.array(geometry.anchors) @ np.array([1, 1j])
     centred = source - source.mean()
-    turn = np.vdot(centred, target) / np.vdot(centred, centred)
-    shift = target.mean() - turn * source.mean()
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    step = np.vdot(centred, centred) / np.vdot(centred, target)
+    return similarity(step, source.mean() - step * target.mean())
 
 
-def _triangle(points: Floats) -> Floats:
-    return np.array([points[0], points[1], (points[3] + points[4]) / 2], np.float32)
+def similarity(step: complex, origin: complex) -> Affine:
+    """The 2x3 map that takes a point z, as a complex number, to origin + step * z."""
+    return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
 
 
-def warp(picture: Picture, to_crop: Affine, width: int, height: int, *, grey: bool) -> Image:
+def _triangle(points: Sequence[Point]) -> Floats:
+    left, right, _, (x1, y1), (x2, y2) = points
+    return np.array([left, right, ((x1 + x2) / 2, (y1 + y2) / 2)], np.float32)
+
+
+def warp(picture: Picture, to_picture: Affine, width: int, height: int, *, grey: bool) -> Image:
     """Resample a part of the picture, converting only that part. Outside the picture is black."""
-    to_picture = cv2.invertAffineTransform(to_crop)
     (a, b, x), (c, d, y) = to_picture.tolist()
     window = Window(
         max(int(x + min(a * width, 0) + min(b * height, 0)) - 1, 0),
@@ -57,13 +66,12 @@ def warp(picture: Picture, to_crop: Affine, width: int, height: int, *, grey: bo
     part = picture.bgr(window)
     if grey:
         part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
-    to_part = np.array([[a, b, x - window.left], [c, d, y - window.top]])
     # Averaging blocks of pixels is the low-pass that keeps a large face from aliasing.
-    block = min(int(math.sqrt(abs(a * d - b * c)) + 0.25), *part.shape[:2])
+    block = max(min(int(math.sqrt(abs(a * d - b * c)) + 0.25), *part.shape[:2]), 1)
     if block > 1:
         part = shrink(part, block)
-        to_part[:, 2] -= (block - 1) / 2
-        to_part /= block
+    x, y = x - window.left - (block - 1) / 2, y - window.top - (block - 1) / 2
+    to_part = np.array([[a, b, x], [c, d, y]]) / block
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, to_part, (width, height), flags=flags)
 
@@ -83,4 +91,4 @@ def shrink(image: Image, block: int) -> Image:
 
 
 def crop(picture: Picture, points: Floats, geometry: Geometry, *, grey: bool = True) -> Image:
-    return warp(picture, alignment(points, geometry), geometry.width, geometry.height, grey=grey)
+    return warp(picture, _placement(points, geometry), geometry.width, geometry.height, grey=grey)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edgeface.media.frame import Picture
-from edgeface.vision.crop import warp
+from edgeface.vision.crop import similarity, warp
 from edgeface.vision.light import face_gamma, lifted
 from edgeface.vision.networks import SIDE, Networks
 from edgeface.vision.sighting import Box, Floats, Region, Sighting
@@ -45,9 +45,7 @@ def _read(networks: Networks, picture: Picture, region: Region) -> tuple[Sightin
     step = cmath.rect(region.side / SIDE, region.roll_rad)
     origin = complex(region.x, region.y) - step * complex(SIDE, SIDE) / 2
     # The mesh counts from a pixel's corner, and OpenCV from its middle.
-    first = origin + step * (0.5 + 0.5j)
-    to_picture = [[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]]
-    view = warp(picture, cv2.invertAffineTransform(np.array(to_picture)), SIDE, SIDE, grey=False)
+    view = warp(picture, similarity(step, origin + step * (0.5 + 0.5j)), SIDE, SIDE, grey=False)
     mesh, presence = networks.mesh(cv2.cvtColor(lifted(view, face_gamma(view)), cv2.COLOR_BGR2RGB))
 
     placed = origin + step * (mesh[:, 0] + 1j * mesh[:, 1])
