@@ -136,10 +136,8 @@ class Publisher:
             self._topics.clear()
             self._socket = self._bind(patience_s=REBIND_S)
             self._hold_until = time.monotonic() + REJOIN_S
-        if timeout_s:
-            self._socket.poll(round(timeout_s * 1000))
-        while self._socket.get(zmq.EVENTS) == zmq.POLLIN | zmq.POLLOUT:
-            request = self._socket.recv()
+        while self._socket.poll(round(timeout_s * 1000)):
+            request, timeout_s = self._socket.recv(), 0
             topic, root = request[1:], EVENT_ROOT.encode()
             if request.startswith(b"\x01"):
                 self._topics.add(topic)

@@ -40,7 +40,7 @@ def first_id_at(unix_time: float) -> int:
     return int(_bounded(unix_time) * 1000) << ID_BITS
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Visit:
     """One stay in view, across any corrections of the name."""
 

@@ -5,6 +5,7 @@ import sqlite3
 import stat
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -80,6 +81,26 @@ def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
     assert b"Quixote" not in bytes_on_disk(path)
     assert len(names(database)) == 1000
     assert snapshot_of(database, first_id_at(1)).startswith(b"face of Other 1")
+
+
+def test_erasing_waits_out_a_busy_dashboard(path, database):
+    save(database, [visit(start, f"Quixote {start % 20}") for start in range(2000)])
+    stop = threading.Event()
+
+    def keep_busy():
+        with open_history(path) as other:
+            while not stop.wait(0.001):
+                save(other, [visit(time.time(), None)])
+                other.execute("PRAGMA wal_checkpoint").fetchone()
+
+    with ThreadPoolExecutor() as pool:
+        busy = pool.submit(keep_busy)
+        try:
+            assert [erase_person(path, f"Quixote {n}") for n in range(20)] == [100] * 20
+        finally:
+            stop.set()
+    busy.result()
+    assert b"Quixote" not in bytes_on_disk(path)
 
 
 def test_an_erased_visit_does_not_come_back_when_it_ends(path, database):

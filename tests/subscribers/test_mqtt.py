@@ -8,14 +8,14 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import jinja2
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from wire import ANY_PORT, EDGEFACE, dead_address, running, until
+from wire import ANY_PORT, commands, dead_address, running, until
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Publisher
@@ -179,19 +179,21 @@ def test_after_a_broker_restart_all_is_announced_again_but_no_stale_event_follow
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
-def test_the_command_with_keys_tls_and_a_password_leaves_offline_behind(
+def test_the_manuals_command_with_keys_tls_and_a_password_leaves_offline_behind(
     broker, certificate, tmp_path, ending
 ):
-    key = add_subscriber(tmp_path / "pi.key", "bridge")
-    login = ("--broker", f"mqtts://127.0.0.1:{broker.tls_port}", "--username", "bridge")
-    with (
-        Publisher(ANY_PORT, keys=tmp_path / "pi.key") as publisher,
-        broker.listening() as heard,
-        running(
-            *(*EDGEFACE, "mqtt", publisher.address, "--keys", key, *login, "--ca", certificate[0]),
-            env=os.environ | {"EDGEFACE_MQTT_PASSWORD": PASSWORD},
-        ) as bridge,
-    ):
+    add_subscriber(tmp_path / "door.key", "bridge")
+    (tmp_path / "mqtt-password.txt").write_text(PASSWORD + "\n")
+    with ExitStack() as stack:
+        publisher = stack.enter_context(Publisher(ANY_PORT, keys=tmp_path / "door.key"))
+        heard = stack.enter_context(broker.listening())
+        ours = {
+            "door.local": publisher.address,
+            "mqtts://homeassistant.local": f"mqtts://127.0.0.1:{broker.tls_port}",
+            "ca.pem": certificate[0],
+        }
+        [command] = commands("home-assistant.md", ours)
+        bridge = stack.enter_context(running(*command, cwd=tmp_path))
         assert publisher.poll(40), bridge.errors
         publisher.send(SimulatedCamera().arrive(1))
         until(lambda: payloads(heard, EVENT))

@@ -44,8 +44,12 @@ def _past_visits(count: int, cameras: int) -> Iterator[Visit]:
         camera, luck = dice.randrange(cameras), dice.random()
         name = f"Person {dice.randrange(PEOPLE)}" if luck > 0.2 else None
         yield Visit(
-            *(first_id_at(started), f"box{camera // CAMERAS_A_DEVICE}", f"cam{camera}"),
-            *(started, started, True, 5),
+            first_id_at(started),
+            f"box{camera // CAMERAS_A_DEVICE}",
+            f"cam{camera}",
+            started,
+            since=started,
+            live=True,
             state="known" if name else "unsure" if luck < 0.001 else "stranger",
             name=name,
             cause="gone",

@@ -5,6 +5,7 @@ import time
 
 from pydantic_core import to_json
 
+from edgeface.errors import EdgefaceError
 from edgeface.events import Image, Subscriber
 from edgeface.subscribers.dashboard.history import Snapshot
 from edgeface.subscribers.dashboard.recorder import Recorder
@@ -16,6 +17,8 @@ LEASE_S = 3.0
 SAVE_OPEN_S = 30.0
 # Seconds between looks at the leases and at whether to stop.
 TURN_S = 0.1
+# After this long without a turn, the picture of the site must not be passed off as current.
+STUCK_S = 30.0
 
 CameraKey = tuple[str, str, str]
 
@@ -28,6 +31,7 @@ class Feed:
         self._recorder = recorder
         self._site = Site()
         self._lock = threading.Lock()
+        self._turned_at = time.monotonic()
         self._leases: dict[CameraKey, float] = {}
         self._previews: dict[CameraKey, bytes] = {}
         # By visit id, the size of the latest snapshot of each open visit that has one.
@@ -35,7 +39,7 @@ class Feed:
 
     def run(self, stop: threading.Event) -> None:
         self._subscriber.want_images("snapshot")
-        turn_at = save_at = 0.0
+        save_at = 0.0
         while not stop.is_set():
             received = self._subscriber.receive_from(TURN_S)
             with self._lock:
@@ -43,8 +47,8 @@ class Feed:
                     self._keep(received[0], received[1])
                 elif received:
                     self._recorder.add(self._site.apply(*received, time.time()))
-                if (now := time.monotonic()) >= turn_at:
-                    turn_at = now + TURN_S
+                if (now := time.monotonic()) >= self._turned_at + TURN_S:
+                    self._turned_at = now
                     self._follow_leases(now)
                 if now >= save_at:
                     save_at = now + SAVE_OPEN_S
@@ -62,6 +66,8 @@ class Feed:
             return self._previews.get(key)
 
     def live_json(self) -> bytes:
+        if time.monotonic() - self._turned_at > STUCK_S:
+            raise EdgefaceError("the dashboard has stopped reading events: restart it")
         with self._lock:
             heard = {address for address, _, _ in self._site.cameras}
             cameras = sorted(self._site.cameras.values(), key=lambda c: (c.device, c.name))

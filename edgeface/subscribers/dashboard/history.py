@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
@@ -30,7 +31,7 @@ CREATE TABLE visits (
     corrected INTEGER NOT NULL, live INTEGER NOT NULL
 );
 CREATE INDEX by_person ON visits (person_id);
-CREATE INDEX by_camera ON visits (camera_id);
+CREATE INDEX by_camera ON visits (camera_id, state);
 CREATE INDEX by_state ON visits (state);
 CREATE INDEX still_open ON visits (cause) WHERE cause IS NULL;
 CREATE TABLE snapshots (id INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE, jpeg BLOB);
@@ -112,7 +113,7 @@ def save(database: sqlite3.Connection, records: Iterable[Visit | Snapshot]) -> N
                     (record.jpeg, record.visit_id),
                 )
             elif not database.execute("SELECT 1 FROM erased WHERE id = ?", [record.id]).fetchone():
-                fields = asdict(record)
+                fields = vars(record)
                 database.execute(
                     "INSERT OR IGNORE INTO cameras VALUES (NULL, :device, :camera)", fields
                 )
@@ -164,6 +165,10 @@ def erase_person(path: Path, name: str) -> int:
             database.executemany("DELETE FROM people WHERE id = ?", ids)
         # Deleting zeroes a row, but not the copies left in pages that it once moved out of.
         database.execute("VACUUM")
-        if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise EdgefaceError(f"another program is reading {path}: close it and erase again")
+        # SQLite waits for readers and writers here, but not for another connection's checkpoint.
+        deadline = time.monotonic() + BUSY_S
+        while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise EdgefaceError(f"another program is reading {path}: close it and erase again")
+            time.sleep(0.05)
     return max(erased, 0)

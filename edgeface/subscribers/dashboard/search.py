@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -28,8 +28,7 @@ class Query(BaseModel):
     before: int = Field(default=LAST_ID, ge=0, le=LAST_ID)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     id: int
     started: float
     duration: float
@@ -74,7 +73,7 @@ def count_by_state(database: sqlite3.Connection, since: float) -> dict[str, int]
     count = "SELECT count(*) FROM visits WHERE state = ? AND id >= ?"
     return {
         state: database.execute(count, (state, first_id_at(since))).fetchone()[0]
-        for state in ("known", "stranger", "unsure")
+        for state in get_args(State)
     }
 
 
@@ -94,8 +93,9 @@ def _conditions(database: sqlite3.Connection, query: Query) -> list[tuple[str, l
 
     among = "IN (SELECT value FROM json_each(:among))"
     cameras = matching("SELECT id, device || '/' || camera FROM cameras")
-    # The plus keeps SQLite off the index of states, which narrows little.
-    conditions = [(f"camera_id {among}{' AND +state = :state' if query.state else ''}", cameras)]
+    # Naming every state lets SQLite stop early in each stretch of the cameras' index.
+    states = ":state" if query.state else ", ".join(map(repr, get_args(State)))
+    conditions = [(f"camera_id {among} AND state IN ({states})", cameras)]
     if query.state in (None, "known"):
         conditions.append((f"person_id {among}", matching("SELECT id, name FROM people")))
     return conditions

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
+import time
 from collections.abc import Iterator
-from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,7 +39,7 @@ def csv_chunks(path: Path, query: Query) -> Iterator[str]:
 
 def _cells(row: Row) -> tuple[str, ...]:
     return (
-        datetime.fromtimestamp(int(row.started)).astimezone().isoformat(),
+        time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(row.started)),
         f"{row.duration:.1f}",
         *map(_as_text, (row.device, row.camera, row.state, row.name, row.person)),
         "" if row.score is None else f"{row.score:.3f}",

@@ -1,6 +1,5 @@
 """The dashboard's URLs."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -44,7 +43,7 @@ def web_app(feed: Feed, recorder: Recorder) -> Starlette:
     def visits(request: Request) -> Response:
         with open_history(recorder.path) as database:
             rows = search(database, _query(request), PAGE + 1)
-        page = [asdict(row) | {"id": str(row.id)} for row in rows[:PAGE]]
+        page = [row._asdict() | {"id": str(row.id)} for row in rows[:PAGE]]
         return JSONResponse({"visits": page, "more": len(rows) > PAGE})
 
     def counts(request: Request) -> Response:

@@ -66,6 +66,8 @@ function drawTile(tile, camera) {
     Object.assign(box.style, {
       left: share(x, width), top: share(y, height), width: share(w, width), height: share(h, height),
     });
+    // A label leans toward the middle of the frame, so that it is not cut off at the side.
+    box.style.setProperty("--across", share(x + w / 2, width));
     box.classList.toggle("low", y + h > 0.86 * height);
     setTone(box, face.state);
     setText($(".name", box), title(face));
