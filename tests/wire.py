@@ -3,6 +3,7 @@
 import queue
 import re
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -13,13 +14,18 @@ from pathlib import Path
 
 import zmq
 
+# A shell makes its background jobs ignore Ctrl-C, and our children would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+ROOT = Path(__file__).parents[1]
 ANY_PORT = "tcp://127.0.0.1:*"
 PATIENCE_S = 40
 EDGEFACE = (sys.executable, "-m", "edgeface")
 
 
 def blocks(page, language):
-    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    text = (ROOT / "docs" / page).read_text()
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 

@@ -21,7 +21,9 @@ def dashboard(
     host: Annotated[
         str, Option("--host", metavar="IP", help="Listen here. Beyond loopback, needs a password.")
     ] = "127.0.0.1",
-    port: Annotated[int, Option("--port", metavar="PORT", min=0, max=65535)] = 8080,
+    port: Annotated[
+        int, Option("--port", metavar="PORT", min=0, max=65535, help="0 takes a free one.")
+    ] = 8080,
     password_file: Annotated[
         Path | None, Option(metavar="FILE", help=f"The page's password, or ${PASSWORD_VARIABLE}.")
     ] = None,
@@ -32,7 +34,10 @@ def dashboard(
     cert_key: CertificateKey = None,
     history: Annotated[
         Path | None,
-        Option(metavar="FILE", help="[default: ~/.local/share/edgeface/history.sqlite]"),
+        Option(
+            metavar="FILE",
+            help="Visits are kept here. [default: ~/.local/share/edgeface/history.sqlite]",
+        ),
     ] = None,
     retention_days: Annotated[
         int | None,

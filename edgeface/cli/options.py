@@ -39,7 +39,7 @@ Insecure = Annotated[
 # For the commands that subscribe.
 Addresses = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[ADDRESS]...", help=f"Devices to follow. [default: {LOCAL_ADDRESS}]"),
+    typer.Argument(metavar="ADDRESS", help=f"Devices to follow. [default: {LOCAL_ADDRESS}]"),
 ]
 SubscriberKeys = Annotated[
     list[Path] | None,

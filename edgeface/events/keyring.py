@@ -18,7 +18,7 @@ def add_subscriber(device_file: Path, name: str, output: Path | None = None) -> 
     """List a new subscriber, making the device's key if there is none. Gives the new key's file."""
     if not re.fullmatch(LABEL_PATTERN, name):
         raise WrongCallError(f"{name!r} cannot name a subscriber: use letters, digits, _ and -")
-    output = output or device_file.with_name(f"{device_file.stem}-{name}.key")
+    output = output or device_file.parent / f"{device_file.stem}-{name}.key"
     with _locked(device_file):
         if device_file.exists():
             device = read_key(device_file, DeviceKey)

@@ -47,7 +47,7 @@ class Link:
     ) -> None:
         self.address = address
         self.device: str | None = None
-        self.silent = False
+        self._silent_for: str | None = None
         self._key = key
         self._continuity = Continuity(EVENT_TYPES)
         self._heard_at = self._changed_at = time.monotonic()
@@ -91,8 +91,8 @@ class Link:
             return []
         if message is None or isinstance(message, Image):
             return [message] if message else []
-        back = [Back(address=self.address, device=message.device)] if self.silent else []
-        self.device, self._live, self.silent = message.device, message.live, False
+        back = [Back(address=self.address, device=message.device)] if self._silent_for else []
+        self.device, self._live, self._silent_for = message.device, message.live, None
         return [*back, *self._continuity.check(message), message]
 
     def check(self, silence_s: float) -> Silent | None:
@@ -107,10 +107,14 @@ class Link:
             self.socket.disconnect(self.address)
             self.socket.connect(self.address)
         # A replay sends no regular status, so it may be quiet for as long as it is connected.
-        if self.silent or now - self._heard_at < silence_s or (self._connected and not self._live):
+        if now - self._heard_at < silence_s or (self._connected and not self._live):
             return None
-        self.silent = True
-        return Silent(address=self.address, device=self.device, reason=self._reason())
+        # Silence is reported once, and again if a device that was absent turns out to refuse us.
+        reason = self._reason()
+        if self._silent_for and (reason == self._silent_for or not self._refusal):
+            return None
+        self._silent_for = reason
+        return Silent(address=self.address, device=self.device, reason=reason)
 
     def close(self) -> None:
         self.socket.disable_monitor()

@@ -107,7 +107,7 @@ class Camera:
 
     def mute(self, reason: str) -> list[Visit]:
         # A camera that said goodbye has given the better reason.
-        if self.online:
+        if self.online or self.silent:
             self.silent, self.online, self.reason = True, False, reason
         return self.lose()
 
@@ -192,7 +192,7 @@ class Site:
         if isinstance(message, Status):
             # A device that was killed may come back without one of its cameras.
             for other in self._at(address):
-                if other.live and now - other.heard_at > UNHEARD_S:
+                if other.live and other.online and now - other.heard_at > UNHEARD_S:
                     changed += other.mute("its device no longer reports it")
         return changed
 

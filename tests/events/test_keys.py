@@ -1,6 +1,8 @@
 import json
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import zmq
@@ -8,6 +10,7 @@ from wire import (
     ANY_PORT,
     EDGEFACE,
     PATIENCE_S,
+    dead_address,
     next_of,
     plain_subscriber,
     running,
@@ -72,12 +75,27 @@ def test_a_subscriber_without_a_listed_key_receives_nothing_and_is_told_why(devi
             (other_device, "is --keys the file that this device made?"),
             (keyless, "if it runs with keys, give --keys"),
         ):
-            first = until(lambda s=subscriber: publisher.send(camera.status()) or s.receive(0.05))
-            assert (first.type, reason in first.reason) == ("silent", True), first
+            told = ""
+            while reason not in told:
+                notice = until(
+                    lambda s=subscriber: publisher.send(camera.status()) or s.receive(0.05)
+                )
+                assert notice.type == "silent"
+                told = notice.reason
         for event in camera.visit(1, "Ada"):
             publisher.send(event)
         assert next_of(welcome, "left").face.name == "Ada"
         assert drain(knows_the_device) == drain(other_device) == drain(keyless) == []
+
+
+def test_a_subscriber_that_started_first_still_learns_that_it_needs_a_key(device):
+    add_subscriber(device, "listed")
+    with ExitStack() as stack:
+        with dead_address() as address:
+            subscriber = stack.enter_context(Subscriber(address, silence_s=0.1))
+            assert "no answer" in next_of(subscriber, "silent").reason
+        stack.enter_context(Publisher(address, keys=device))
+        assert "give --keys" in next_of(subscriber, "silent").reason
 
 
 def test_revoking_cuts_off_a_connected_subscriber_and_the_others_lose_nothing(device, monkeypatch):
@@ -174,6 +192,8 @@ def test_no_key_is_overwritten_or_lost(device):
         add_subscriber(device, "e", output=device)
     with pytest.raises(EdgefaceError, match="does not list 'e'"):
         revoke_subscriber(device, "e")
+    with pytest.raises(WrongCallError, match="is a folder"):
+        add_subscriber(Path(), "e")
     assert device.read_bytes() == before
     assert sorted(read_key(device, DeviceKey).subscribers) == list("abcd")
 

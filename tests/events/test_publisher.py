@@ -6,7 +6,16 @@ import threading
 import time
 
 import pytest
-from wire import ANY_PORT, PATIENCE_S, next_of, plain_subscriber, receive_until, running, until
+from wire import (
+    ANY_PORT,
+    PATIENCE_S,
+    ROOT,
+    next_of,
+    plain_subscriber,
+    receive_until,
+    running,
+    until,
+)
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import ImageHeader, Publisher, Subscriber
@@ -29,6 +38,15 @@ def test_an_event_is_a_topic_and_json_and_cam1_is_not_cam10():
         publisher.send(SimulatedCamera("cam1").arrive(1))
         topic, body = subscriber.recv_multipart()
     assert (topic, json.loads(body)["face"]["track"]) == (b"edgeface/arrived/cam1/", 1)
+
+
+def test_a_burst_is_not_conflated():
+    visit = SimulatedCamera().visit(1, "Ada")
+    with Publisher(ANY_PORT) as publisher, Subscriber(publisher.address) as subscriber:
+        assert publisher.poll(PATIENCE_S)
+        for event in visit:
+            publisher.send(event)
+        assert receive_until(subscriber, lambda message: message.type == "left") == visit
 
 
 def test_the_second_subscriber_to_a_topic_is_noticed_too():
@@ -120,7 +138,7 @@ with Publisher({ANY_PORT!r}, lossless=True) as publisher:
     print("closing", flush=True)
 """
     with (
-        running(sys.executable, "-c", program) as replay,
+        running(sys.executable, "-c", program, cwd=ROOT) as replay,
         plain_subscriber(replay.line(), **STALLED),
     ):
         assert replay.line() == "closing"

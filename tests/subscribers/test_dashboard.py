@@ -5,15 +5,21 @@ import socket
 import ssl
 import subprocess
 import sys
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+import zmq
 from wire import ANY_PORT, PATIENCE_S, until
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import ImageHeader, Publisher
 from edgeface.events.keyring import add_subscriber
+from edgeface.stream.runner import Runner
 from edgeface.subscribers.dashboard import feed
 from edgeface.subscribers.dashboard.server import serve_dashboard
 from edgeface.subscribers.password import read_password
@@ -113,6 +119,41 @@ def test_a_preview_is_asked_for_only_while_a_page_looks(publisher, serve, monkey
         assert not is_wanted()
         assert until(lambda: (is_wanted(), ask(url, path).body)[1]) == b"jpeg"
         until(lambda: not is_wanted())
+
+
+def test_one_thread_owns_each_socket_from_two_cameras_to_a_page(
+    publisher, serve, grace, grace_model, monkeypatch
+):
+    users = defaultdict(set)
+
+    def watched(method):
+        def call(socket, *arguments):
+            if socket.type in (zmq.XPUB, zmq.SUB):
+                users[socket.type].add(threading.get_ident())
+            return method(socket, *arguments)
+
+        return call
+
+    class Still:
+        def frames(self):
+            while True:
+                time.sleep(0.1)
+                yield grace
+
+    cameras = {"door": Still(), "yard": Still()}
+    runner = Runner(grace_model, cameras, [publisher], device="pi", preview=True)
+    with serve() as url, ThreadPoolExecutor() as pool:
+        for name in ("send_multipart", "recv_multipart", "poll", "subscribe"):
+            monkeypatch.setattr(zmq.Socket, name, watched(getattr(zmq.Socket, name)))
+        run = pool.submit(runner.run)
+        try:
+            for camera in cameras:
+                query = urlencode({"address": publisher.address, "device": "pi", "camera": camera})
+                until(lambda query=query: ask(url, f"/api/preview?{query}").body)
+        finally:
+            runner.stop()
+        run.result()
+    assert [len(users[kind]) for kind in (zmq.XPUB, zmq.SUB)] == [1, 1]
 
 
 def test_foreign_hosts_cross_site_erasures_and_bad_queries_are_refused(publisher, serve):

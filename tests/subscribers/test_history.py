@@ -169,6 +169,8 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("precious " * 100)
     with pytest.raises(EdgefaceError, match="not a database"):
         create_history(notes)
+    with pytest.raises(EdgefaceError, match="not an ordinary file"):
+        create_history(tmp_path)
 
 
 def test_the_csv_is_whole_and_holds_no_formula(path, database, monkeypatch):

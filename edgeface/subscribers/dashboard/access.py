@@ -6,7 +6,7 @@ import ipaddress
 import socket
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
@@ -33,7 +33,7 @@ _HEADERS = {
 @dataclass(frozen=True, slots=True)
 class Access:
     host: str
-    password: str | None
+    password: str | None = field(repr=False)
     allowed_hosts: frozenset[str]
 
     def __post_init__(self) -> None:
@@ -43,7 +43,9 @@ class Access:
                 "--password-file FILE"
             )
         if self.password is not None and len(self.password) < SHORTEST_PASSWORD:
-            raise WrongCallError(f"the password is too short: use {SHORTEST_PASSWORD} characters")
+            raise WrongCallError(
+                f"the password is too short: use {SHORTEST_PASSWORD} or more characters"
+            )
 
     def knows_host(self, header: str) -> bool:
         """A foreign site can point its own name at this machine, but it cannot be an IP address."""

@@ -71,6 +71,8 @@ def default_history_path() -> Path:
 
 def create_history(path: Path) -> None:
     """Make the file if there is none. SQLite gives its journals the same private mode."""
+    if path.exists() and not path.is_file():
+        raise EdgefaceError(f"{path} is not an ordinary file: give --history the path of one")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     if path.stat().st_size == 0:

@@ -51,7 +51,7 @@ function drawTile(tile, camera) {
   setTone(tile, camera.faces.some((face) => face.state === "stranger") ? "stranger" : "plain");
   setTone($(".pill", tile), tone);
   setText($(".pill", tile), word);
-  setText($(".caption .name", tile), camera.camera ?? camera.address);
+  setText($(".caption .name", tile), camera.camera ?? camera.address.replace("tcp://", ""));
   setText($(".health", tile), health(camera));
   setText($(".warning", tile), warning(camera));
   setText($(".message b", tile), camera.online ? "" : word);
@@ -69,6 +69,7 @@ function drawTile(tile, camera) {
     // A label leans toward the middle of the frame, so that it is not cut off at the side.
     box.style.setProperty("--across", share(x + w / 2, width));
     box.classList.toggle("low", y + h > 0.86 * height);
+    box.classList.toggle("high", y < 0.14 * height);
     setTone(box, face.state);
     setText($(".name", box), title(face));
   });
