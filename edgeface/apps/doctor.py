@@ -92,12 +92,12 @@ def _faces() -> Finding:
 
 
 def _socket() -> Finding:
-    import zmq
+    from edgeface.events.keys import curve_library
 
-    if not zmq.has("curve"):
+    if (library := curve_library()) is None:
         advice = "To use keys, install pyzmq's own wheel: pip install --force-reinstall pyzmq"
         return Finding("warn", "socket", "this libzmq has no CURVE encryption", advice)
-    return Finding("ok", "socket", f"libzmq {zmq.zmq_version()}, with CURVE encryption for keys")
+    return Finding("ok", "socket", f"{library}, with CURVE encryption for keys")
 
 
 def _extras() -> Finding:

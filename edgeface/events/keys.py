@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
+import zmq
 from pydantic import AfterValidator, Field
 from zmq.utils import z85
 
@@ -79,3 +80,8 @@ def warn_if_shared(path: Path) -> None:
     """Copying a key to another machine often loses its mode."""
     if os.name == "posix" and path.stat().st_mode & 0o077:
         log.warning("Other users can read the secret in %s: run `chmod 600` on it.", path)
+
+
+def curve_library() -> str | None:
+    """The installed libzmq's name and version, if it was built with CURVE."""
+    return f"libzmq {zmq.zmq_version()}" if zmq.has("curve") else None
