@@ -62,7 +62,7 @@ def enroll(
     if camera is not None:
         shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer)], 0))
     known = None if replace else gallery.tally(name)
-    takes, notes = choose_takes(name, shots, encoder.info.thresholds, known.sum if known else None)
+    takes, notes = choose_takes(name, shots, encoder.info.thresholds, known)
     if not takes:
         misfiled = any(note.kind == "wrong_photo" for note in notes)
         remedy = "if it is them, use --replace" if misfiled else "give a clear photo of one face"

@@ -7,15 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.model.thresholds import Thresholds
+from edgeface.training.gallery import Tally
 from edgeface.training.report import Note
 from edgeface.training.shots import Shot, unusable_face
 from edgeface.training.views import View, direction, total
 from edgeface.vision.sighting import Floats
 
-# Scores as shares of the one that names a person. docs/people.md has the rates that they give.
-# Below this a photo is pointed out, and below the next it shows someone else.
-_DOUBTFUL = 0.8
-_WRONG = 0.6
+# A file that the others would rule out is pointed out. It is left out only if it also scores below
+# this share of what they give each other, so that varied photos keep their odd ones. Set by
+# misfiling photos among the validation people, with the base encoder and with an embedder.
+_SHARE_OF_AGREEMENT = 0.3
+# Views are added because the model misses them, so it takes this many `doubt`s to refuse one.
+_DOUBTS_TO_REFUSE = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +36,16 @@ class Take:
 
 
 def choose_takes(
-    name: str, shots: Sequence[Shot], thresholds: Thresholds, known: Floats | None = None
+    name: str, shots: Sequence[Shot], thresholds: Thresholds, known: Tally | None = None
 ) -> tuple[list[Take], list[Note]]:
-    """`known` is the sum of the views that the model already has of this person."""
+    """`known` is what the model already has of this person."""
     clear = [
         Take(shot.file, shot.people[shot.subject])
         for shot in shots
         if shot.subject is not None and not shot.people[shot.subject][0].flaw
     ]
     embeddings = {take.file: take.embedding for take in clear}
-    everything = sum(embeddings.values(), 0 if known is None else known)
+    everything = sum(embeddings.values(), 0 if known is None else known.sum)
     takes, notes = [], []
     for shot in shots:
         chosen = shot.subject
@@ -76,39 +79,43 @@ def _why(name: str, shot: Shot, chosen: int | None) -> str:
     return shot.trouble or f"no face was found in {shot.file}"
 
 
-def agreement(embeddings: Floats, known: Floats | None) -> tuple[Floats, float]:
+def _agreement(embeddings: Floats) -> tuple[Floats, float]:
     """Each file's score against the core of the others, and how well that core agrees.
 
     The core is the most typical two thirds. Leaving the rest out keeps two photos of one intruder
     from vouching for each other.
     """
-    base = np.zeros_like(embeddings[0]) if known is None else known
-    typical = (direction(base + embeddings.sum(axis=0) - embeddings) * embeddings).sum(axis=1)
+    typical = (direction(embeddings.sum(axis=0) - embeddings) * embeddings).sum(axis=1)
     core = np.zeros(len(embeddings), bool)
     core[np.argsort(-typical)[: max(2, len(embeddings) * 2 // 3)]] = True
-    others = base + embeddings[core].sum(axis=0) - embeddings * core[:, None]
+    others = embeddings[core].sum(axis=0) - embeddings * core[:, None]
     scores = (direction(others) * embeddings).sum(axis=1)
     return scores, float(np.median(scores[core]))
 
 
 def _without_misfiled(
-    name: str, takes: list[Take], thresholds: Thresholds, known: Floats | None
+    name: str, takes: list[Take], thresholds: Thresholds, known: Tally | None
 ) -> tuple[list[Take], list[Note]]:
     if not takes or (len(takes) == 1 and known is None):
         return takes, []
     embeddings = np.array([take.embedding for take in takes])
-    scores, core_score = agreement(embeddings, None)
-    settled = core_score >= thresholds.name
-    if known is not None:
+    doubtful_below = thresholds.name - thresholds.doubt
+    if known is None:
+        scores, agreement = _agreement(embeddings)
+        settled = agreement >= thresholds.name
+        wrong_below = min(_SHARE_OF_AGREEMENT * agreement, doubtful_below)
+    else:
         # New photos that agree only with each other may all show someone else.
-        scores, settled = embeddings @ direction(known), True
+        scores = embeddings @ direction(known.sum)
+        settled = known.views > 1
+        wrong_below = thresholds.name - _DOUBTS_TO_REFUSE * thresholds.doubt
     kept, notes = [], []
     for take, score in zip(takes, scores, strict=True):
-        if settled and score < _WRONG * thresholds.name:
+        if settled and score < wrong_below:
             text = f"Left out: {take.file} shows someone other than {name}, by their other photos"
             notes.append(Note("wrong_photo", text, name, take.file))
             continue
-        kept.append(replace(take, doubtful=score < _DOUBTFUL * thresholds.name))
+        kept.append(replace(take, doubtful=score < doubtful_below))
         if kept[-1].doubtful:
             text = f"Check: {take.file} is unlike the other photos of {name}. Remove it if wrong"
             notes.append(Note("doubtful_photo", text, name, take.file))

@@ -1,3 +1,4 @@
+import dataclasses
 import logging
 import shutil
 import stat
@@ -15,7 +16,7 @@ from edgeface.model.metadata import person_id
 from edgeface.subscribers.dashboard import history
 from edgeface.subscribers.site import Visit
 from edgeface.training.report import UnusablePhotosError
-from edgeface.training.store import read_earlier
+from edgeface.training.store import read_earlier, write_model
 
 
 def views(report):
@@ -88,12 +89,18 @@ def test_a_mistyped_file_is_not_passed_over(trained, eileen_jpg):
     assert "is no photo or clip" in note.text
 
 
-def test_adding_takes_more_views_but_not_of_someone_else(trained, photos, studio, eileen_jpg):
+def test_adding_takes_more_views_and_points_out_another_face(trained, photos, eileen_jpg):
     report = edgeface.enroll("Grace", [photos / "Grace", eileen_jpg], model=trained, add=True)
-    assert (views(report), kinds(report)) == ({"Grace": (1, 1)}, {("wrong_photo", "Grace")})
+    assert views(report) == {"Grace": (1, 2)}
+    assert [(note.kind, note.file) for note in report.notes] == [("doubtful_photo", eileen_jpg)]
+
+
+def test_adding_refuses_a_face_that_is_nothing_like_several_views(model, eileen_jpg):
+    edgeface.enroll("Ada", [eileen_jpg] * 2, model=model)
+    contents = read_earlier(model)
+    write_model(model, dataclasses.replace(contents, enrolled_sums=-contents.enrolled_sums))
     with pytest.raises(UnusablePhotosError, match="use --replace"):
-        edgeface.enroll("Grace", eileen_jpg, model=trained, add=True)
-    assert studio.who(trained) == ("Grace", None)
+        edgeface.enroll("Ada", eileen_jpg, model=model, add=True)
 
 
 def test_a_second_name_for_an_enrolled_person_is_pointed_out(trained, photos):
