@@ -1,6 +1,7 @@
 """edgeface demo"""
 
 import contextlib
+import logging
 import shlex
 import shutil
 import signal
@@ -39,6 +40,8 @@ def demo(
     typer.echo(_OPENING)
     from edgeface.apps.demo import run_demo
 
+    # The demo says itself where it publishes.
+    logging.getLogger("edgeface").setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     address = bind or (LOCAL_ADDRESS if dashboard else "tcp://127.0.0.1:*")
     with contextlib.suppress(KeyboardInterrupt):

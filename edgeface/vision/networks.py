@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,9 @@ from mediapipe.python import packet_creator, packet_getter, resource_util
 
 from edgeface.media.frame import Image
 from edgeface.vision.sighting import Box, Floats
+
+# MediaPipe 0.10.14 draws this from protobuf whenever it unpacks a detection.
+warnings.filterwarnings("ignore", r"SymbolDatabase\.GetPrototype", UserWarning)
 
 # The input of both networks, in pixels.
 SIDE = 192

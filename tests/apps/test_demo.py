@@ -33,8 +33,7 @@ def demo(tmp_path_factory):
 
 def test_a_subscriber_hears_of_a_stranger_and_then_her_name(demo):
     done, _, _ = demo
-    assert done.returncode == 0
-    assert re.fullmatch(r"Watching door, [^\n]*\n", done.stderr)
+    assert (done.returncode, done.stderr) == (0, "")
     story = "one photo.*arrived.*stranger.*Enrolling.*identified  #1 Grace Hopper.*left"
     assert re.search(f"{story}.*enroll Me --from 0.*run 0", done.stdout, re.DOTALL)
 
