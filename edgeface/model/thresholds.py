@@ -1,13 +1,40 @@
-"""From one view's scores to a verdict on that view."""
+"""From one view's scores to a verdict on that view. docs/accuracy.md explains the rules."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from pydantic import BaseModel
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
 from edgeface.events.types import Reason, State
 from edgeface.vision.quality import Quality
 from edgeface.vision.sighting import Floats
+
+
+class _Limit(NamedTuple):
+    """How one measure of quality goes from doing no harm, through poor, to unusable."""
+
+    reason: Reason
+    good: float
+    poor: float
+    unusable: float
+    # How far a poor view raises the bar, in units of `doubt`. Poor views of two people are alike.
+    cost: float
+
+
+# From the validation protocols whose enrolment and probes share one bad camera.
+_LIMITS = (
+    _Limit("small", good=56, poor=30, unusable=30, cost=0.45),
+    _Limit("dark", good=14, poor=5, unusable=1.5, cost=0.8),
+    _Limit("blurred", good=0.125, poor=0.08, unusable=0.04, cost=1.0),
+    # Measured negative, so that more is better here too. Turned strangers score no higher.
+    _Limit("turned", good=-25, poor=-50, unusable=-50, cost=0),
+)
+_POOR_WEIGHT = 0.25
+# The best score must lead the next by this share of `doubt`, or the view could be of either person.
+_LEAD = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,32 +51,79 @@ class Match:
     embedding: Floats
 
 
+class _Appraisal(NamedTuple):
+    # The worst of the measures, and how far it has gone from good (0) to poor (1).
+    reason: Reason | None
+    poorness: float
+    usable: bool
+    cost: float
+
+
+def _appraise(quality: Quality) -> _Appraisal:
+    measures = quality.face_px, quality.contrast, quality.sharpness, -quality.turn_deg
+    reason, worst, cost = None, 0.0, 0.0
+    for limit, measure in zip(_LIMITS, measures, strict=True):
+        if measure < limit.unusable:
+            return _Appraisal(limit.reason, 1, False, limit.cost)
+        if measure < limit.good:
+            poorness = min((limit.good - measure) / (limit.good - limit.poor), 1)
+            cost = max(cost, poorness * limit.cost)
+            if poorness > worst:
+                reason, worst = limit.reason, poorness
+    return _Appraisal(reason, worst, True, cost)
+
+
 class Thresholds(BaseModel, frozen=True):
     # The score that names a good view in a gallery of one, and its rise for ten times the people.
     name: float
     per_decade: float
     # How far below that a score must lie to rule a person out.
-    doubt: float
+    doubt: float = Field(gt=0)
     # Two embeddings taken moments apart with a lower cosine than this show different people.
     same_face: float
+    # Points of a curve: the mean cosine between a person's views, and what their scores lose.
+    by_agreement: tuple[tuple[float, float], ...] = ()
+
+    def handicaps(self, sums: Floats, views: NDArray[np.int_]) -> Floats:
+        """What is taken off each person's cosine, given the sum and the number of their views.
+
+        Views that agree closely share a camera, a pose and a light, and so will strangers there.
+        Varied views average those away. One view tells nothing either way.
+        """
+        if not self.by_agreement:
+            return np.zeros(len(sums), np.float32)
+        agreement = ((sums**2).sum(axis=1) - views) / np.maximum(views * (views - 1), 1)
+        curve = np.interp(agreement, *np.array(self.by_agreement).T)
+        return np.asarray(curve * (1 - 1 / np.maximum(views, 1)), np.float32)
 
     def flaw(self, quality: Quality) -> Reason | None:
         """What makes a view unusable, if anything."""
-        if quality.face_px < 36:
-            return "small"
-        if quality.contrast < 2:
-            return "dark"
-        return "turned" if quality.turn_deg > 50 else None
+        appraisal = _appraise(quality)
+        return None if appraisal.usable else appraisal.reason
+
+    def band(self, people: int, quality: Quality) -> tuple[float, float]:
+        """The bar, which names a view of this quality, and the floor, which rules a person out."""
+        return self._band(people, _appraise(quality))
+
+    def _band(self, people: int, view: _Appraisal) -> tuple[float, float]:
+        good = self.name + self.per_decade * math.log10(people or 1)
+        # A poor view needs more to name someone, and less to leave them possible.
+        return good + view.cost * self.doubt, good - (1 + view.poorness / 3) * self.doubt
 
     def judge(self, embedding: Floats, scores: Floats, quality: Quality) -> Match:
-        bar = self.name + self.per_decade * math.log10(max(len(scores), 1))
-        support = (scores - bar) / self.doubt + 1
+        reason, poorness, usable, _ = view = _appraise(quality)
+        bar, floor = self._band(len(scores), view)
+        support = (scores - floor) / (bar - floor)
         best = int(scores.argmax()) if len(scores) else None
         score = None if best is None else float(scores[best])
-        if flaw := self.flaw(quality):
-            return Match("unsure", flaw, best, score, support, 0, embedding)
-        if best is None or support[best] < 0:
-            return Match("stranger", None, best, score, support, 1, embedding)
-        if support[best] < 1:
-            return Match("unsure", "ambiguous", best, score, support, 1, embedding)
-        return Match("known", None, best, score, support, 1, embedding)
+        if not usable:
+            return Match("unsure", reason, best, score, support, 0, embedding)
+        weight = 1 - (1 - _POOR_WEIGHT) * poorness
+        if score is None or score < floor:
+            return Match("stranger", None, best, score, support, weight, embedding)
+        if score < bar:
+            reason = reason if poorness > 0.5 else "ambiguous"
+            return Match("unsure", reason, best, score, support, weight, embedding)
+        if np.count_nonzero(scores > score - _LEAD * self.doubt) > 1:
+            return Match("unsure", "ambiguous", best, score, support, weight, embedding)
+        return Match("known", None, best, score, support, weight, embedding)

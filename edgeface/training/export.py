@@ -93,9 +93,13 @@ class Contents:
 def export(contents: Contents) -> bytes:
     model = onnx.ModelProto()
     model.CopyFrom(contents.encoder_graph)
-    folder, enrolled, sums, templates = (
-        _GALLERY + name for name in ("folder", "enrolled", "sums", "templates")
+    folder, enrolled, sums, templates, cosines, handicaps = (
+        _GALLERY + name
+        for name in ("folder", "enrolled", "sums", "templates", "cosines", "handicaps")
     )
+    views = np.array([person.views for person in contents.metadata.people], np.int_)
+    thresholds = contents.metadata.encoder.thresholds
+    taken_off = thresholds.handicaps(contents.folder_sums + contents.enrolled_sums, views)
     model.graph.initializer.extend(
         numpy_helper.from_array(np.ascontiguousarray(rows.T, np.float32), name)
         for name, rows in ((folder, contents.folder_sums), (enrolled, contents.enrolled_sums))
@@ -105,7 +109,11 @@ def export(contents: Contents) -> bytes:
         [
             helper.make_node("Add", [folder, enrolled], [sums], sums),
             helper.make_node("LpNormalization", [sums], [templates], templates, axis=0),
-            helper.make_node("MatMul", ["embedding", templates], ["scores"], _GALLERY + "match"),
+            helper.make_node("MatMul", ["embedding", templates], [cosines], cosines),
+            helper.make_node(
+                "Constant", [], [handicaps], handicaps, value=numpy_helper.from_array(taken_off)
+            ),
+            helper.make_node("Sub", [cosines, handicaps], ["scores"], _GALLERY + "match"),
         ]
     )
     shape: list[str | int] = ["faces", len(contents.metadata.people)]

@@ -1,11 +1,12 @@
 """Measures of how much a view of a face can tell."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from edgeface.media.frame import Image
+from edgeface.vision.crop import shrink
 from edgeface.vision.sighting import Sighting
 
 
@@ -22,10 +23,12 @@ class Quality:
 def measure_quality(face: Image, sighting: Sighting) -> Quality:
     """Judge the middle of an uncompensated crop, where no background intrudes."""
     rows, columns = face.shape[:2]
-    middle = face[rows // 4 : -rows // 6, columns // 4 : -columns // 4]
+    # At half the size, a sensor's noise no longer passes for detail.
+    middle = shrink(face[rows // 4 : -rows // 6, columns // 4 : -columns // 4], 2)
     if middle.ndim == 3:
         middle = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
     contrast = float(cv2.meanStdDev(middle)[1][0, 0])
-    detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0])
-    turn_deg = float(np.hypot(sighting.yaw_deg, sighting.pitch_deg))
+    # How far a pixel lies from the mean of its four neighbours.
+    detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0]) / 4
+    turn_deg = math.hypot(sighting.yaw_deg, sighting.pitch_deg)
     return Quality(sighting.box.width, contrast, detail / (contrast + 1), turn_deg)

@@ -1,0 +1,1 @@
+"""Measures naming on the four protocols, beside the peer and LBPH."""

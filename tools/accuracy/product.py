@@ -1,0 +1,102 @@
+"""The protocols through the whole product, at its default settings."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edgeface.apps.identify import identify
+from edgeface.events.types import Face
+from edgeface.media.frame import BgrPicture
+from edgeface.model.model import Model
+from edgeface.training.base import base_encoder
+from edgeface.training.train import train
+from edgeface.vision.crop import crop
+from edgeface.vision.sighting import Box
+from tools.aligned import YALE, light_of
+from tools.data import DATA, Row
+from tools.peer import MOBILEFACENET
+from tools.stills import TIGHT_SETS, off_centre_px, read_still, set_of
+
+ENCODERS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "base-scwad": {"compensation": "scwad"},
+    "embedder": {"embedder": MOBILEFACENET},
+    "fit": {"fit": True},
+}
+# Yale B's first subset of lights, and the last of its fourth, in degrees off the camera's axis.
+_SUBSET_1_DEG, _SUBSET_4_DEG = 12, 83
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """Percentages. Named is of the probes; misnamed and found are of probes and strangers."""
+
+    named: float
+    misnamed: float
+    found: float
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], names: Sequence[str | None], found: int) -> "Figures":
+        right = sum(name == row.person for row, name in zip(rows, names, strict=True))
+        wrong = sum(name is not None for name in names) - right
+        probes = sum(row.role == "probe" for row in rows)
+        return cls(100 * right / probes, 100 * wrong / len(rows), 100 * found / len(rows))
+
+
+def measure(rows: Sequence[Row], encoder: str) -> Figures:
+    model = _train([row for row in rows if row.role == "enrol"], ENCODERS[encoder])
+
+    def central(row: Row) -> Face | None:
+        bgr = read_still(row.path)
+        faces = identify(bgr, model)
+        return min(faces, key=lambda face: off_centre_px(Box(*face.box), bgr), default=None)
+
+    tried = [row for row in rows if row.role != "enrol"]
+    with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
+        faces = list(pool.map(central, tried))
+    names = [face.name if face else None for face in faces]
+    return Figures.of(tried, names, sum(face is not None for face in faces))
+
+
+def _train(rows: Sequence[Row], options: dict[str, Any]) -> Model:
+    with tempfile.TemporaryDirectory() as folder:
+        photos, model = Path(folder) / "photos", Path(folder) / "model.onnx"
+        for row in rows:
+            photo = photos / row.person / row.path.name
+            photo.parent.mkdir(parents=True, exist_ok=True)
+            if set_of(row.path) in TIGHT_SETS:
+                cv2.imwrite(str(photo), read_still(row.path))
+            else:
+                shutil.copyfile(row.path, photo)
+        train(photos, model, **options)
+        return Model.open(model)
+
+
+def yale_rank_one(compensation: str, people: Sequence[int] = range(1, 11)) -> float:
+    """The paper's test, on the supplied crops: enrol subset 1, and name subsets 2 to 4."""
+    model = base_encoder(compensation).empty().load()
+    points = np.array(YALE.anchors, np.float32)
+    embeddings, person, off_axis_deg = [], [], []
+    for index, number in enumerate(people):
+        for path in sorted((DATA / "yaleb" / f"yaleB{number:02}").glob("*.png")):
+            if light := light_of(path):
+                supplied = cv2.imread(str(path))
+                scale = np.array(supplied.shape[1::-1], np.float32) / (YALE.width, YALE.height)
+                face = crop(BgrPicture(supplied), points * scale, model.recipe.geometry)
+                embeddings.append(model.run(model.recipe.compensation.apply(face)[None])[0][0])
+                person.append(index)
+                off_axis_deg.append(round(np.hypot(*light)))
+    vectors, truth, angles = np.array(embeddings), np.array(person), np.array(off_axis_deg)
+    enrolled = angles <= _SUBSET_1_DEG
+    probed = ~enrolled & (angles <= _SUBSET_4_DEG)
+    sums = np.array([vectors[enrolled & (truth == i)].sum(axis=0) for i in range(len(people))])
+    scores = vectors[probed] @ (sums / np.linalg.norm(sums, axis=1, keepdims=True)).T
+    return 100 * float(np.mean(scores.argmax(axis=1) == truth[probed]))

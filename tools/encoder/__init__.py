@@ -1,0 +1,1 @@
+"""Makes the base encoders in models/ from protocols/background.csv alone."""

@@ -1,0 +1,62 @@
+"""From the trained network to the base encoders, with thresholds from the held-out people."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from edgeface.model.thresholds import Thresholds
+from edgeface.training.export import Encoder
+from edgeface.vision.compensation import Compensation
+from edgeface.vision.prepare import Recipe
+from edgeface.vision.sighting import Floats
+from tools.encoder import features
+from tools.encoder.gather import GEOMETRY
+from tools.encoder.projection import Branch, Fitting, fit_graph
+from tools.encoder.validation import PROTOCOLS, Crops, embed, try_out
+
+# No validation protocol may name more of its strangers. They are about half of a test's images.
+STRANGERS_NAMED = 0.01
+# All but `name` were read off the validation protocols, and `name` is set from them on each run.
+_THRESHOLDS = Thresholds(
+    name=0, per_decade=0.06, doubt=0.19, same_face=0.33, by_agreement=((0.2, -0.14), (0.55, 0.07))
+)
+TEXTURE = Branch(features.texture, dimensions=192, shrinkage=0.5, share=0.45)
+
+
+def network_branch(work: Path) -> Branch:
+    weights = dict(np.load(work / "network.npz"))
+    return Branch(partial(features.network, weights=weights), 128, shrinkage=1, share=0.55)
+
+
+def read_compensation(work: Path, name: str) -> Compensation:
+    adapter: TypeAdapter[Compensation] = TypeAdapter(Compensation)
+    return adapter.validate_json((work / f"{name}.json").read_text())
+
+
+def make_encoder(
+    branches: list[Branch], mask: Floats, compensation: Compensation, fitting: Fitting, crops: Crops
+) -> tuple[Encoder, dict[str, Floats]]:
+    """The encoder, and its embeddings of the held-out faces."""
+    graph = fit_graph(branches, mask, compensation, fitting)
+    recipe = Recipe(geometry=GEOMETRY, compensation=compensation)
+    embeddings = embed(Encoder.of(graph, "base", recipe, _THRESHOLDS), crops)
+    name = max(
+        try_out(protocol, crops, embeddings, _THRESHOLDS).strangers_excess(STRANGERS_NAMED)
+        for protocol in PROTOCOLS.values()
+    )
+    thresholds = _THRESHOLDS.model_copy(update={"name": round(name, 3)})
+    return Encoder.of(graph, "base", recipe, thresholds), embeddings
+
+
+def print_validation(
+    crops: Crops, embeddings: Mapping[str, Floats], thresholds: Thresholds
+) -> None:
+    print(thresholds)
+    print("| % | named | strangers named | known called stranger | strangers called so |")
+    print("|---|---|---|---|---|")
+    for name, protocol in PROTOCOLS.items():
+        rates = try_out(protocol, crops, embeddings, thresholds).rates()
+        print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in rates)} |")

@@ -1,0 +1,140 @@
+"""Everything that training needs, in one file that a machine with only PyTorch can read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.media.frame import BgrPicture, Image
+from edgeface.training.lda import null_space_lda
+from edgeface.training.selection import pixel_measure, select_pixels
+from edgeface.vision.compensation import Compensation, Hist, Raw
+from edgeface.vision.crop import Geometry, alignment, crop
+from edgeface.vision.scfa import learn_scfa
+from edgeface.vision.scwad import FRONTAL_DEG, learn_scwad
+from edgeface.vision.sighting import Floats
+from tools.aligned import YALE_BACKGROUND, light_of, read_yale
+from tools.encoder.background import Seen, look, split
+from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, MARGIN, MIDDLE_X, MOUTH_Y, NOSE_Y, WIDTH
+from tools.stills import TIGHT_SETS, set_of
+
+GEOMETRY = Geometry(
+    width=WIDTH,
+    height=HEIGHT,
+    anchors=(
+        (MIDDLE_X - EYE_X, EYE_Y),
+        (MIDDLE_X + EYE_X, EYE_Y),
+        (MIDDLE_X, NOSE_Y),
+        (MIDDLE_X - 18, MOUTH_Y),
+        (MIDDLE_X + 18, MOUTH_Y),
+    ),
+    fit="affine",
+)
+KEPT_PIXELS = 10_500
+# The measure is speckled, and a convolution would take each lone hole for a feature.
+_MEASURE_BLUR_PX = 3
+_SETS = ("lfw", *TIGHT_SETS)
+
+
+def gather(work: Path) -> None:
+    """Write faces.npz, and each compensation with its statistics as JSON."""
+    fitting_rows, held_out_rows = split()
+    fitting = list(look(fitting_rows, work / "fitting.pickle"))
+    steady = _steady_points(fitting)
+    fitting = [s for s in fitting if s.sighting or s.row.person in steady]
+    held_out = [s for s in look(held_out_rows, work / "validation-clean.pickle") if s.sighting]
+
+    def points(seen: Seen) -> Floats:
+        own = seen.sighting.points if seen.sighting else steady[seen.row.person]
+        return steady.get(seen.row.person, own)
+
+    crops = [crop(BgrPicture(seen.bgr), points(seen), GEOMETRY) for seen in fitting]
+    compensations = _learn_compensations(fitting, crops)
+    for name, compensation in compensations.items():
+        (work / f"{name}.json").write_text(compensation.model_dump_json())
+
+    everyone = fitting + held_out
+    files = [_patch_file(seen, points(seen)) for seen in everyone]
+    scfa, scwad = compensations["scfa"], compensations["scwad"]
+    assert scfa.kind == "scfa" and scwad.kind == "scwad"
+    np.savez(
+        work / "faces.npz",
+        files=np.concatenate(files),
+        file_ends=np.cumsum([len(file) for file in files]),
+        person=np.unique([seen.row.person for seen in everyone], return_inverse=True)[1],
+        source=[_SETS.index(set_of(seen.row.path)) for seen in everyone],
+        held_out=np.arange(len(everyone)) >= len(fitting),
+        frontal=[_lit_from_front(seen) for seen in everyone],
+        nose_px=[_nose_px(points(seen)) for seen in everyone],
+        slip=[_slip(seen, points(seen)) for seen in everyone],
+        # The face whose spectrum is SCFA's auxiliary magnitude, as the two FFTs pack differently.
+        scfa_face=cv2.idft(scfa.auxiliary.values, flags=cv2.DFT_REAL_OUTPUT),
+        scfa_share=scfa.share,
+        scwad_references=scwad.references.values,
+        scwad_differences=scwad.differences.values,
+        **{f"mask_{name}": _mask(fitting, crops, each) for name, each in compensations.items()},
+    )
+
+
+def _steady_points(faces: Sequence[Seen]) -> dict[str, Floats]:
+    """A person's tight crops are all aligned alike, so the median of the mesh's tries is right."""
+    tries = defaultdict(list)
+    for seen in faces:
+        if seen.sighting and set_of(seen.row.path) in TIGHT_SETS:
+            tries[seen.row.person].append(seen.sighting.points)
+    return {person: np.median(points, axis=0) for person, points in tries.items()}
+
+
+def _lit_from_front(seen: Seen) -> bool:
+    light = light_of(seen.row.path)
+    return light is not None and round(np.hypot(*light)) <= FRONTAL_DEG
+
+
+def _learn_compensations(faces: Sequence[Seen], crops: Sequence[Image]) -> dict[str, Compensation]:
+    people = {seen.row.person for seen in faces}
+    lit = [face for face in read_yale(YALE_BACKGROUND, GEOMETRY) if face.person in people]
+    # Only LFW's faces fill this crop. Press photos are mostly lit from the front.
+    whole = [c for seen, c in zip(faces, crops, strict=True) if set_of(seen.row.path) == "lfw"]
+    return {"none": Raw(), "hist": Hist(), "scfa": learn_scfa(whole), "scwad": learn_scwad(lit)}
+
+
+def _mask(faces: Sequence[Seen], crops: Sequence[Image], compensation: Compensation) -> Image:
+    """The paper's pixel selection, on up to four photos each of the people who have that many."""
+    photos = defaultdict(list)
+    for seen, pixels in zip(faces, crops, strict=True):
+        photos[seen.row.person].append(pixels)
+    chosen = [views[:: len(views) // 4][:4] for views in photos.values() if len(views) >= 4]
+    rows = np.array([compensation.apply(view).ravel() for views in chosen for view in views])
+    found = null_space_lda(rows, np.arange(len(rows)) // 4)
+    measure = pixel_measure(found.vectors, found.eigenvalues).reshape(HEIGHT, WIDTH)
+    # The network sees faces mirrored as often as not.
+    measure = cv2.GaussianBlur(measure + measure[:, ::-1], (0, 0), _MEASURE_BLUR_PX)
+    mask = np.zeros(HEIGHT * WIDTH, np.float32)
+    mask[select_pixels(measure.ravel(), KEPT_PIXELS)] = 1
+    return mask.reshape(HEIGHT, WIDTH)
+
+
+def _patch_file(seen: Seen, points: Floats) -> Image:
+    """The crop with a margin. JPEG would wipe out what little the darkest faces hold."""
+    to_patch = alignment(points, GEOMETRY) + np.array([[0, 0, MARGIN], [0, 0, MARGIN]])
+    grey = BgrPicture(seen.bgr).luma
+    size = WIDTH + 2 * MARGIN, HEIGHT + 2 * MARGIN
+    # Cubic, since training resamples it again and must not end up softer than the product.
+    patch = cv2.warpAffine(grey, to_patch, size, flags=cv2.INTER_CUBIC)
+    if set_of(seen.row.path) == "yaleb":
+        return np.asarray(cv2.imencode(".png", patch)[1])
+    return np.asarray(cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, 93])[1])
+
+
+def _nose_px(points: Floats) -> float:
+    """How far the nose lies to the right of the crop's middle, which tells the head's turn."""
+    return float(alignment(points, GEOMETRY)[0] @ [*points[2], 1]) - MIDDLE_X
+
+
+def _slip(seen: Seen, points: Floats) -> Image:
+    """The mesh's error on this photo, as the map from the product's crop to the true one."""
+    found = alignment(seen.sighting.points if seen.sighting else points, GEOMETRY)
+    to_picture = np.vstack([cv2.invertAffineTransform(found), [0, 0, 1]])
+    return alignment(points, GEOMETRY) @ to_picture
