@@ -31,18 +31,15 @@ def as_face(sighting: Sighting, match: Match, model: Model, scale: float) -> Fac
     """`scale` takes the sighting to the photo's own pixels."""
     named = match.state == "known" and match.best is not None
     person = model.people[match.best or 0] if named else None
-    x, y, width, height = (round(length * scale) for length in sighting.box)
-    left, right = (
-        (round(x * scale, 1), round(y * scale, 1)) for x, y in sighting.points[:2].tolist()
-    )
+    in_photo = sighting.scaled(scale, scale)
     return Face(
         state=match.state,
         person=person.id if person else None,
         name=person.name if person else None,
         score=None if match.score is None else round(match.score, 4),
         reason=match.reason,
-        box=(x, y, width, height),
-        eyes=(left, right),
+        box=in_photo.box.rounded(),
+        eyes=in_photo.eyes(),
     )
 
 

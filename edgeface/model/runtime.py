@@ -35,6 +35,9 @@ def open_session(graph: bytes, provider: str = "cpu") -> InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     try:
-        return InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
+        session = InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         raise ValueError(str(error).splitlines()[0]) from error
+    # Older releases ignore that argument, and would print to standard output as they fell back.
+    session.disable_fallback()
+    return session

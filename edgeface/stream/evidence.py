@@ -21,19 +21,24 @@ _NAMING_SUPPORT = 0.8
 # Calling someone a stranger, or taking a name back, needs this many looks over this long.
 _REFUTING_LOOKS = 4
 _REFUTING_S = 1.0
+# It also needs this much weight in all, which the poorest usable views take 4 s to gather.
+_REFUTING_WEIGHT = 0.35
+# A name was right in its time if its support, less all against it, is worth this many good seconds.
+_BORNE_OUT_S = 1.0
 
 
 class Evidence:
     """Gathers usable looks, the ones that match nobody as much as the ones that match."""
 
-    def __init__(self) -> None:
+    def __init__(self, refuting_s: float = _REFUTING_S) -> None:
+        self._refuting_s = refuting_s
         self.latest: deque[Match] = deque(maxlen=_LATEST_LOOKS)
         self.looks = 0
         self.score: float | None = None
         self._support: Floats = np.zeros(1, np.float32)
         self._weight = 0.0
         self._first_s = self._last_s = self._last_known_s = -math.inf
-        # Never fades: a long visit under one name is not undone by a second of bad views.
+        # Never fades, so it tells whether the visit as a whole bore a name out.
         self._visit_support: Floats = np.zeros(1, np.float32)
 
     def add(self, time_s: float, match: Match) -> None:
@@ -77,13 +82,18 @@ class Evidence:
 
     def refutes(self, row: int) -> bool:
         """Whether the evidence has turned against the name that it gave."""
-        if self.named_row() not in (None, row):
-            return True
         return (
             self._long_enough()
             and all(match.support[row] < 0 for match in self.latest)
-            and bool(self._visit_support[row] < 0)
+            and bool(self._support[row] < 0)
         )
 
+    def bore_out(self, row: int) -> bool:
+        return bool(self._visit_support[row] >= _BORNE_OUT_S)
+
     def _long_enough(self) -> bool:
-        return self.looks >= _REFUTING_LOOKS and self._last_s - self._first_s >= _REFUTING_S
+        return (
+            self.looks >= _REFUTING_LOOKS
+            and self._last_s - self._first_s >= self._refuting_s
+            and self._weight >= _REFUTING_WEIGHT
+        )

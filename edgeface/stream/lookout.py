@@ -7,7 +7,7 @@ from edgeface.media.frame import Picture, Window
 from edgeface.model.model import Model
 from edgeface.stream.follower import Follower
 from edgeface.stream.scanner import Scanner
-from edgeface.stream.schedule import JUMP_LIKENESS, look_is_due
+from edgeface.stream.schedule import ASTRAY_LIKENESS, JUMP_LIKENESS, look_is_due
 from edgeface.stream.track import Look, Track
 from edgeface.vision.finder import MAX_FACES, Finder
 from edgeface.vision.prepare import prepare
@@ -33,9 +33,10 @@ class Lookout:
     ) -> tuple[dict[Track, Look | None], list[Look]]:
         """Move the tracks along. Returns the looks at those that were due, and at new faces."""
         in_view = [track for track in tracks if track.in_view]
+        same_face = model.thresholds.same_face
         again = {
-            track: self._inside(self._finder.find_again(picture, track.sighting))
-            for track in self._follow(picture, time_s, in_view, model.thresholds.same_face)
+            track: self._inside(self._finder.find_again(picture, track.sighting, astray=astray))
+            for track, astray in self._follow(picture, time_s, in_view, same_face).items()
         }
         known = [seen.box for track in in_view if (seen := again.get(track, track.sighting))]
         found = [
@@ -62,8 +63,8 @@ class Lookout:
 
     def _follow(
         self, picture: Picture, time_s: float, tracks: list[Track], same_face: float
-    ) -> list[Track]:
-        """Returns the tracks that are due for a look."""
+    ) -> dict[Track, bool]:
+        """Returns the tracks that are due for a look, and whether each may have gone astray."""
         steps = {track: self._followers[track].follow(picture.luma) for track in tracks}
         for track, step in steps.items():
             if step.dx or step.dy:
@@ -78,7 +79,10 @@ class Lookout:
             if track not in due
             and any(track.sighting.box.overlap(o.sighting.box) > _TOUCHING_OVERLAP for o in due)
         ]
-        return due + touching
+        return {
+            track: bool(track.doubts) or steps[track].like_last_look < ASTRAY_LIKENESS
+            for track in due + touching
+        }
 
     def _inside(self, sighting: Sighting | None) -> Sighting | None:
         if sighting is None:

@@ -98,10 +98,12 @@ class Pipeline:
         lookout.remember(picture, time, self._tracker.tracks)
 
         events += map(self._event, changes)
-        if time - self._faces_sent_s > _FACES_PERIOD_S - 1e-4 and (faces := self.faces):
+        # With a name held back the list may be empty, which takes it off people's screens.
+        in_view = any(track.in_view for track in self._tracker.tracks)
+        if in_view and time - self._faces_sent_s > _FACES_PERIOD_S - 1e-4:
             self._faces_sent_s = time
             size = {"width": picture.width, "height": picture.height}
-            events.append(Faces(**self._header("faces"), **size, faces=faces))
+            events.append(Faces(**self._header("faces"), **size, faces=self.faces))
         return events
 
     def flush(self, cause: Cause = "ended") -> list[Event]:
@@ -157,10 +159,7 @@ class Pipeline:
         width, height = size = picture.width, picture.height
         if self._lookout is None or size != self._size:
             for track in self._tracker.tracks:
-                track.in_view = False
-                track.sighting = track.sighting.scaled(
-                    width / self._size[0], height / self._size[1]
-                )
+                track.lose_to_resizing(width / self._size[0], height / self._size[1])
             left, top, right, bottom = self._region
             whole = Window(0, 0, width, height)
             box = Box(left * width, top * height, (right - left) * width, (bottom - top) * height)

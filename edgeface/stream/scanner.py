@@ -9,7 +9,7 @@ import numpy as np
 from edgeface.media.frame import Image, Picture, Window
 from edgeface.vision.crop import power_of_two_below, shrink
 from edgeface.vision.detector import View
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import Finder, may_be_too_close
 from edgeface.vision.networks import Detection
 from edgeface.vision.sighting import Box, Sighting
 from edgeface.vision.tiles import OVERLAP, tiles
@@ -48,7 +48,7 @@ class _Tile:
 class Scanner:
     def __init__(self, area: Window) -> None:
         self._area = area
-        width, height = area.right - area.left, area.bottom - area.top
+        width, height = area.width, area.height
         self._block = power_of_two_below(min(max(width, height) / _GRID_CELLS, width, height))
         self._reference = np.zeros((height // self._block, width // self._block), np.float32)
         self._checked_s = -math.inf
@@ -58,7 +58,7 @@ class Scanner:
 
     def _cells_of(self, window: Window) -> Image:
         """The cells far enough from a window's cut edges for it to show a face there whole."""
-        rim = (window.right - window.left) * OVERLAP / 2
+        rim = window.width * OVERLAP / 2
         left, top, right, bottom = (
             edge if edge == outer else edge + inward * rim
             for edge, outer, inward in zip(window, self._area, (1, 1, -1, -1), strict=True)
@@ -97,6 +97,8 @@ class Scanner:
                 tile.faceless += 1
                 tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
                 tile.changed, tile.searched_s = False, time_s
+        if not known and may_be_too_close(proposals, self._area):
+            proposals += finder.stand_back(picture, self._area)
         return finder.confirm(picture, proposals, known)
 
     def _nearest_part(self, box: Box) -> _Tile:
@@ -119,10 +121,10 @@ class Scanner:
         moves = cv2.absdiff(roots, self._reference)
         noise = min(cv2.mean(np.minimum(moves, _CHANGE_ROOT_LEVELS))[0], _MOST_NOISE)
         changed = moves > _CHANGE_ROOT_LEVELS + _NOISE_MULTIPLE * noise
-        # Only changed cells are brought up to date, so a slow change adds up until it counts.
-        np.copyto(self._reference, roots, where=changed)
         for box in known:
             changed[self._cells_under(box.grown(_HEAD_FACES))] = False
+        # Only changed cells are brought up to date, so a slow change adds up until it counts.
+        np.copyto(self._reference, roots, where=changed)
         # A face changes a patch of cells, where noise changes single ones and tremor thin lines.
         return changed[1:, 1:] & changed[1:, :-1] & changed[:-1, 1:] & changed[:-1, :-1]
 

@@ -5,6 +5,8 @@ from edgeface.stream.track import Track
 
 # From one frame to the next a talking face stayed above 0.96, and another person below 0.91.
 JUMP_LIKENESS = 0.92
+# Below this likeness to its last look, what is being followed may not be the face at all.
+ASTRAY_LIKENESS = 0.5
 # Below this likeness to its last look, a face has changed enough to be measured again.
 _NAMED_CHANGE_LIKENESS = 0.88
 _DRIFTING_CHANGE_LIKENESS = 0.98
@@ -24,9 +26,13 @@ def look_is_due(track: Track, step: Step, time_s: float, same_face: float) -> bo
 
 
 def _wait_s(track: Track, step: Step, same_face: float) -> float:
-    if track.person:
-        if track.interrupted or track.doubts:
+    if track.row is not None:
+        if track.doubts:
+            return 0 if track.look.match else _CHANGED_NAMED_S
+        if track.interrupted:
             return 0
+        if track.look.match and track.look.match.support[track.row] < 0:
+            return _WEIGHING_S
         # A look halfway to being someone else's may have caught a slow change in its middle.
         drifting = (track.constancy or 1) < (1 + same_face) / 2
         limit = _DRIFTING_CHANGE_LIKENESS if drifting else _NAMED_CHANGE_LIKENESS

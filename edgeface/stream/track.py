@@ -26,12 +26,14 @@ class Look:
 
 
 class Track:
-    def __init__(self, number: int, time_s: float, look: Look) -> None:
+    def __init__(self, number: int, time_s: float, look: Look, evidence: Evidence) -> None:
         self.number = number
         self.since_s = self.seen_s = self.looked_s = time_s
         self.look = look
         # The last look's sighting, moved to where the face is now.
         self.sighting = look.sighting
+        # Where it was when it was last known to be this person's.
+        self._vouched = look.sighting
         self.in_view = True
         # The pixels jumped, vanished or met another face, so this may be someone else now.
         self.interrupted = False
@@ -40,7 +42,7 @@ class Track:
         self.appearance: Floats | None = None
         # How like that appearance the last accepted look was.
         self.constancy: float | None = None
-        self.evidence = Evidence()
+        self.evidence = evidence
         self.state: State = "unsure"
         self.person: Person | None = None
         self.row: int | None = None
@@ -51,6 +53,14 @@ class Track:
     def shown(self) -> bool:
         """A name is held back from the moment that the face under it is in question."""
         return self.in_view and not (self.person and (self.doubts or self.interrupted))
+
+    def stay(self, time_s: float) -> None:
+        """Note that the face is in view, and that nothing puts it in question."""
+        self.seen_s, self._vouched = time_s, self.sighting
+
+    def lose_to_resizing(self, across: float, down: float) -> None:
+        self.in_view = False
+        self.sighting = self._vouched = self.sighting.scaled(across, down)
 
     def likeness(self, look: Look) -> float | None:
         if look.match is None or self.appearance is None:
@@ -67,13 +77,14 @@ class Track:
         if self.row is None:
             return alike or (match.weight < _TELLING_WEIGHT and match.state != "known")
         if match.state == "known":
-            return match.best == self.row or (alike and not in_question)
+            return match.best == self.row
         if in_question:
             return alike and bool(match.support[self.row] >= 0)
         return alike or match.weight < _TELLING_WEIGHT
 
     def accept(self, time_s: float, look: Look) -> None:
-        self.interrupted, self.doubts, self.seen_s = False, [], time_s
+        self.interrupted, self.doubts = False, []
+        self.stay(time_s)
         if (match := look.match) is None:
             return
         self.constancy = self.likeness(look)
@@ -88,8 +99,7 @@ class Track:
             self.appearance = moved / np.linalg.norm(moved)
 
     def face(self, *, ended: bool = False) -> TrackedFace:
-        x, y, width, height = (round(length) for length in self.sighting.box)
-        (left_x, left_y), (right_x, right_y) = self.sighting.points[:2].tolist()
+        sighting = self.sighting if self.shown else self._vouched
         return TrackedFace(
             track=self.number,
             since=self.since_s,
@@ -98,8 +108,8 @@ class Track:
             name=self.person and self.person.name,
             score=None if self.score is None else round(self.score, 4),
             reason=self._reason(ended) if self.state == "unsure" else None,
-            box=(x, y, width, height),
-            eyes=((round(left_x, 1), round(left_y, 1)), (round(right_x, 1), round(right_y, 1))),
+            box=sighting.box.rounded(),
+            eyes=sighting.eyes(),
         )
 
     def _reason(self, ended: bool) -> Reason:

@@ -14,11 +14,13 @@ from edgeface.vision.sighting import SAME_FACE_OVERLAP
 
 # A track outlives its face by this long, to bridge a hand, a passer-by or a turn of the head.
 _LINGER_S = 1.0
-# A lost face may reappear this many of its widths away, or twice that when it looks the same.
+# A lost face may reappear this many of its widths away, or anywhere when it looks the same.
 _REAPPEAR_WIDTHS = 1.0
 # Doubt splits a track after this long, or sooner after this many usable looks.
 _DOUBT_S = 0.22
 _DOUBTING_LOOKS = 3
+# Seconds of looks before the face that takes over from a named one can be a stranger.
+_AFTER_A_NAME_S = 1.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +53,12 @@ class Tracker:
             if track in assigned:
                 self._take(track, time_s, assigned[track])
             elif track.in_view and not (track.doubts or track.interrupted):
-                track.seen_s = time_s
+                track.stay(time_s)
             elif not track.in_view and time_s - track.seen_s > _LINGER_S:
                 self._end(track, "gone")
         for look in found:
             if all(look is not taken for taken in assigned.values()):
-                self._start([(time_s, look)])
+                self._start([(time_s, look)], Evidence())
         return self._drain()
 
     def open_faces(self) -> tuple[TrackedFace, ...]:
@@ -74,8 +76,10 @@ class Tracker:
         self._people, self._same_face = people, same_face
         rows = {person.name: row for row, person in enumerate(people)}
         for track in list(self.tracks):
+            # Matches mean nothing outside their model.
+            track.interrupted = track.interrupted or bool(track.doubts)
             track.evidence, track.doubts, track.looked_s = Evidence(), [], -math.inf
-            track.interrupted = track.interrupted or bool(track.person)
+            track.look = replace(track.look, match=None)
             if not same_encoder:
                 track.appearance = None
             if track.person:
@@ -107,8 +111,10 @@ class Tracker:
         return assigned
 
     def _may_return_as(self, track: Track, look: Look) -> bool:
-        alike = (track.likeness(look) or -1) >= self._same_face
-        return _widths_apart(track, look) < _REAPPEAR_WIDTHS * (2 if alike else 1)
+        return self._alike(track, look) or _widths_apart(track, look) < _REAPPEAR_WIDTHS
+
+    def _alike(self, track: Track, look: Look) -> bool:
+        return (track.likeness(look) or -1) >= self._same_face
 
     def _take(self, track: Track, time_s: float, look: Look) -> None:
         track.interrupted = track.interrupted or not track.in_view
@@ -119,17 +125,29 @@ class Tracker:
             self._decide(track, time_s)
             return
         track.doubts.append((time_s, look))
-        usable = sum(doubted.match is not None for _, doubted in track.doubts)
-        if usable >= _DOUBTING_LOOKS or time_s - track.doubts[0][0] >= _DOUBT_S:
-            # Someone else has taken the place, so the visit until now stands as it was.
-            self._end(track, "gone")
-            self._start(track.doubts)
+        if self._doubt_is_settled(track, time_s):
+            # Unless it is the same face, someone else has taken the place, and the visit stands.
+            self._split(track, track.doubts, corrected=self._alike(track, look))
+
+    def _doubt_is_settled(self, track: Track, time_s: float) -> bool:
+        usable_s = [seen_s for seen_s, look in track.doubts if look.match]
+        if not usable_s:
+            return time_s - track.seen_s > _LINGER_S
+        since_s = track.seen_s if track.person else usable_s[0]
+        return len(usable_s) >= _DOUBTING_LOOKS or time_s - since_s >= _DOUBT_S
+
+    def _split(self, track: Track, looks: list[tuple[float, Look]], *, corrected: bool) -> None:
+        corrected = corrected and track.person is not None
+        self._end(track, "corrected" if corrected else "gone")
+        # It may be the same person behind their hand, so they are slower to be called a stranger.
+        evidence = Evidence(_AFTER_A_NAME_S) if track.person else Evidence()
+        self._start(looks, evidence, track.number if corrected else None)
 
     def _decide(self, track: Track, time_s: float) -> None:
         if track.row is not None:
             if track.evidence.refutes(track.row):
-                self._end(track, "corrected")
-                self._start([(time_s, track.look)], replaces=track.number)
+                corrected = not track.evidence.bore_out(track.row)
+                self._split(track, [(time_s, track.look)], corrected=corrected)
         elif track.look.match and (row := track.evidence.named_row()) is not None:
             track.state, track.row, track.person = "known", row, self._people[row]
             self._changes.append(Change("identified", track.face()))
@@ -137,16 +155,18 @@ class Tracker:
             track.state = "stranger"
             self._changes.append(Change("stranger", track.face()))
 
-    def _start(self, looks: list[tuple[float, Look]], replaces: int | None = None) -> None:
+    def _start(
+        self, looks: list[tuple[float, Look]], evidence: Evidence, replaces: int | None = None
+    ) -> None:
         """Open a track on the last of these looks. The earlier count if they show that face."""
         time_s, last = looks[-1]
-        probe = Track(0, time_s, last)
-        alike = [seen for seen in looks[:-1] if (probe.likeness(seen[1]) or -1) >= self._same_face]
+        probe = Track(0, time_s, last, Evidence())
+        alike = [seen for seen in looks[:-1] if self._alike(probe, seen[1])]
         (first_s, first), *rest = [*alike, (time_s, last)]
-        track = Track(next(self._numbers), first_s, first)
+        track = Track(next(self._numbers), first_s, first, evidence)
+        track.look, track.sighting, track.looked_s = last, last.sighting, time_s
         for seen_s, look in rest:
             track.accept(seen_s, look)
-        track.look, track.sighting, track.looked_s = last, last.sighting, time_s
         self.tracks.append(track)
         self._changes.append(Change("arrived", track.face(), replaces))
         self._decide(track, time_s)

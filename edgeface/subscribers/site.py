@@ -77,6 +77,8 @@ class Camera:
     heard_at: float = 0.0
     status: Status | None = None
     size: tuple[int, int] | None = None
+    # Open tracks that the last `faces` left out: their boxes may now lie on someone else.
+    out_of_view: set[int] = field(default_factory=set)
     # These three are by track.
     faces: dict[int, TrackedFace] = field(default_factory=dict)
     visits: dict[int, Visit] = field(default_factory=dict)
@@ -90,6 +92,7 @@ class Camera:
         changed: list[Visit] = []
         if isinstance(event, Faces):
             self.size = event.width, event.height
+            self.out_of_view = self.visits.keys() - {face.track for face in event.faces}
         elif isinstance(event, Status):
             self.status, self.online, self.reason = event, event.online, event.reason
             changed = self.lose(self.visits.keys() - {face.track for face in event.faces})

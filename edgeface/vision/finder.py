@@ -1,6 +1,6 @@
 """Finding faces: the detector proposes places, and the mesh checks and measures each."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Self
 
 from edgeface.errors import EdgefaceError
@@ -24,6 +24,12 @@ _CLOSE_UP_FACES = 3.5
 # Either of these keeps a face that is already being followed.
 _STILL_THERE_PRESENCE = 0.98
 _STILL_THERE_SCORE = 0.45
+_IN_PLACE_OVERLAP = 0.7
+# The detector takes the eye of a face that fills its view for a face, with a score below this
+# and at least this share of the view. It then needs a view this many times as wide.
+_PART_SCORE, _PART_SHARE = 0.75, 1 / 3
+_STAND_BACK = 1.8
+_FILLING_SHARE = 0.75
 
 
 class Finder:
@@ -45,9 +51,8 @@ class Finder:
         """All the faces of a still, the largest first."""
         whole = Window(0, 0, picture.width, picture.height)
         proposals = [p for tile in tiles(whole) for p in self._in_any_light(View(picture, tile))]
-        if all(proposal.score < _SURE_SCORE for proposal in proposals):
-            # The detector overlooks a face that fills the picture, until it stands further back.
-            proposals += self._in_any_light(View(picture, whole, margin=1.8))
+        if may_be_too_close(proposals, whole) or all(p.score < _SURE_SCORE for p in proposals):
+            proposals += self.stand_back(picture, whole)
         found = self.confirm(picture, proposals, [])
         if len(found) > MAX_FACES:
             raise EdgefaceError(f"the picture has over {MAX_FACES} faces: cut it into parts")
@@ -56,16 +61,29 @@ class Finder:
     def _in_any_light(self, view: View) -> list[Detection]:
         return [proposal for gamma in view.gammas() for proposal in self.propose(view, gamma)]
 
+    def stand_back(self, picture: Picture, area: Window) -> list[Detection]:
+        """Proposals from a wider view, in which a face that fills the area shows whole."""
+        wider = Box(area.left, area.top, area.width, area.height).grown(_STAND_BACK)
+        window = wider.within(Window(0, 0, picture.width, picture.height)) or area
+        margin = max(wider.width, wider.height) / max(window.width, window.height)
+        proposals = self._in_any_light(View(picture, window, margin=max(margin, 1)))
+        filling_px = _FILLING_SHARE * min(area.width, area.height)
+        # Such a face must be tried before its own parts, whatever they scored.
+        return [
+            p._replace(score=1) if p.score >= _SURE_SCORE and p.box.width > filling_px else p
+            for p in proposals
+        ]
+
     def propose(self, view: View, gamma: float) -> list[Detection]:
         return view.detect(self._networks, gamma)
 
     def confirm(
-        self, picture: Picture, proposals: Iterable[Detection], known: list[Box]
+        self, picture: Picture, proposals: Sequence[Detection], known: list[Box]
     ) -> list[Sighting]:
         """The faces that these proposals add to the known ones, up to one past MAX_FACES."""
         found: list[Sighting] = []
         taken = list(known)
-        # The surest first: in the dark, a doubtful one may be a nose taken for a whole face.
+        # The surest first: a doubtful one may be a nose taken for a whole face.
         for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
             if len(taken) <= MAX_FACES and _is_new(proposal.box, taken):
                 sighting = self._check(picture, proposal)
@@ -74,13 +92,18 @@ class Finder:
                     taken.append(sighting.box)
         return found
 
-    def find_again(self, picture: Picture, expected: Sighting) -> Sighting | None:
-        """A face that is being followed, measured anew about where it is expected."""
-        sighting = measure(self._networks, picture, expected.region) if expected.presence else None
-        if sighting and sighting.presence >= _STILL_THERE_PRESENCE:
-            return sighting
+    def find_again(self, picture: Picture, expected: Sighting, *, astray: bool) -> Sighting | None:
+        """A followed face, measured anew. The detector must agree if it may have gone astray.
+
+        Shown half a face, the mesh can settle there and be sure of it.
+        """
+        if expected.presence and not astray:
+            sighting = measure(self._networks, picture, expected.region)
+            in_place = sighting and sighting.box.overlap(expected.box) > _IN_PLACE_OVERLAP
+            if sighting and in_place and sighting.presence >= _STILL_THERE_PRESENCE:
+                return sighting
         closer = self._close_up(picture, expected.box, _STILL_THERE_SCORE)
-        return closer and (sighting or self._read(picture, closer) or unread(closer))
+        return closer and (self._read(picture, closer) or unread(closer))
 
     def _check(self, picture: Picture, proposal: Detection) -> Sighting | None:
         sighting = self._read(picture, proposal)
@@ -104,6 +127,12 @@ class Finder:
         proposals = self.propose(view, view.middle_gamma())
         there = [p for p in proposals if p.score >= least_score and p.box.overlap(box) > 0.4]
         return max(there, key=lambda proposal: proposal.score, default=None)
+
+
+def may_be_too_close(proposals: Sequence[Detection], area: Window) -> bool:
+    wide_px = _PART_SHARE * min(area.width, area.height)
+    scores = [proposal.score for proposal in proposals if proposal.box.width > wide_px]
+    return bool(scores) and max(scores) < _PART_SCORE
 
 
 def _is_new(box: Box, taken: list[Box]) -> bool:

@@ -29,6 +29,9 @@ class Box(NamedTuple):
     def moved(self, dx: float, dy: float) -> "Box":
         return Box(self.x + dx, self.y + dy, self.width, self.height)
 
+    def rounded(self) -> tuple[int, int, int, int]:
+        return round(self.x), round(self.y), round(self.width), round(self.height)
+
     def grown(self, factor: float) -> "Box":
         width, height = self.width * factor, self.height * factor
         x, y = self.centre
@@ -75,6 +78,10 @@ class Sighting:
     presence: float
     # Where the mesh looked. The same pixels and region give the same sighting.
     region: Region
+
+    def eyes(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        left, right = ((round(x, 1), round(y, 1)) for x, y in self.points[:2].tolist())
+        return left, right
 
     def moved(self, dx: float, dy: float) -> "Sighting":
         points, box = self.points + np.array((dx, dy), np.float32), self.box.moved(dx, dy)

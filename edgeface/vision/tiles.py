@@ -18,7 +18,7 @@ OVERLAP = 0.15
 
 def tiles(area: Window) -> list[Window]:
     """The whole area, then the overlapping parts of it in which small faces show."""
-    width, height = area.right - area.left, area.bottom - area.top
+    width, height = area.width, area.height
     if max(width, height) <= _ONE_VIEW_PX:
         return [area]
     side = max(_TILE_PX, math.ceil(max(width, height) / _TILES_ALONG))

@@ -17,10 +17,10 @@ def model(grace_model):
     return edgeface.Model.open(grace_model)
 
 
-def play(model, *parts, **options):
+def play(model, *parts, fps=FPS, **options):
     with edgeface.Pipeline(model, **options) as pipeline:
         frames = enumerate(itertools.chain(*parts))
-        return [e for i, bgr in frames for e in pipeline.process(bgr, i / FPS)] + pipeline.flush()
+        return [e for i, bgr in frames for e in pipeline.process(bgr, i / fps)] + pipeline.flush()
 
 
 def of(events, kind):
@@ -49,9 +49,9 @@ def test_a_name_does_not_pass_to_the_next_person(model, grace, eileen, fade_fram
     first, second = place(room(), grace), place(room(), eileen)
     shares = np.linspace(0, 1, fade_frames + 2)[1:-1]
     fade = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in shares]
-    events = play(model, [first] * FPS, fade, [second] * 2 * FPS)
+    events = play(model, [first] * FPS, fade, [second] * 3 * FPS)
     assert visits(events) == ["Grace", "stranger"]
-    last_shown = max(e.time for e in of(events, "faces") if e.faces[0].name)
+    last_shown = max(e.time for e in of(events, "faces") if e.faces and e.faces[0].name)
     assert last_shown < 1 + fade_frames / FPS + 0.3
 
 
@@ -69,6 +69,29 @@ def test_two_people_cross_and_keep_their_own_verdicts(model, grace, eileen):
 def test_light_is_judged_by_the_face_and_not_the_frame(model, grace, ground, gain):
     frame = place(room(level=ground), (grace * gain).astype(np.uint8))
     assert visits(play(model, [room(level=ground)] * 3, [frame] * FPS)) == ["Grace"]
+
+
+@pytest.mark.parametrize("jump_px", [55, 65, 80, 300])
+def test_a_face_that_jumps_after_dropped_frames_is_the_same_visit(model, grace, jump_px):
+    before, after = (place(room(), grace, x, face_px=80) for x in (200, 200 + jump_px))
+    assert visits(play(model, [before] * 5, [after] * 12, fps=5)) == ["Grace"]
+
+
+def test_a_walker_is_named_at_two_frames_a_second(model, grace):
+    frames = (place(room(), grace, x, face_px=70) for x in (80, 240, 400, 560))
+    assert visits(play(model, frames, fps=2)) == ["Grace"]
+
+
+def test_a_face_that_fills_the_frame_or_its_region_is_named(model, grace):
+    assert visits(play(model, [place(room(), grace, 320, 170, 540)] * 10)) == ["Grace"]
+    region = (0.4, 0.33, 0.6, 0.64)
+    assert visits(play(model, [place(room(), grace)] * 10, region=region)) == ["Grace"]
+
+
+def test_a_face_that_another_slowly_uncovers_is_found(model, grace, eileen):
+    behind = place(room(), grace, 200, face_px=90)
+    frames = (place(behind.copy(), eileen, x, 215) for x in range(200, 460, 6))
+    assert "Grace" in visits(play(model, frames, fps=10))
 
 
 def test_grey_frames_are_named(model, grace):

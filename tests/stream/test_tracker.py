@@ -1,6 +1,7 @@
 """The tracker on scripted looks: no pixels, no model."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,6 +102,23 @@ def test_a_name_that_the_evidence_turns_against_is_corrected():
         *[("arrived", 2), ("stranger", 2), ("left", 2)],
     ]
     assert (changes[2].cause, changes[3].replaces) == ("corrected", 1)
+
+
+def test_a_glance_aside_after_a_jump_is_the_same_visit():
+    script = looks("A" * 5 + "?" * 6 + "A" * 5)
+    assert story(play(script, jumps=[5])) == [("identified", 1, "A"), ("left", 1, "A")]
+
+
+def test_a_face_that_proves_to_be_another_enrolled_person_is_corrected_at_once():
+    changes = play(looks("A" * 20) + [look("A", seems="B")] * 3)
+    assert story(changes)[1:3] == [("left", 1, "A"), ("identified", 2, "B")]
+    assert (changes[2].cause, changes[3].replaces) == ("corrected", 1)
+
+
+def test_a_long_visit_does_not_lend_its_name_to_a_look_alike_for_long():
+    changes = play(looks("A" * 300) + [look("A", seems="x")] * 100)
+    left = next(change for change in changes if change.type == "left")
+    assert (left.cause, left.duration_s) == ("gone", pytest.approx(31.5, abs=1))
 
 
 def test_a_long_visit_keeps_its_name_through_a_second_of_bad_matches():

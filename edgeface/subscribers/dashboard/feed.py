@@ -111,7 +111,7 @@ class Feed:
                     "score": visit.score,
                     "started": visit.started,
                     "duration": round(visit.duration),
-                    "box": camera.faces[track].box,
+                    "box": None if track in camera.out_of_view else camera.faces[track].box,
                     "snapshot_bytes": self._snapshot_bytes.get(visit.id),
                 }
                 for track, visit in camera.visits.items()

@@ -60,7 +60,8 @@ function drawTile(tile, camera) {
   if (!onScreen.has(tile) && camera.faces.length) return;
   const [width, height] = camera.size ?? [0, 0];
   if (width && height) $(".frame", tile).style.setProperty("--aspect", width / height);
-  fill($(".boxes", tile), "#box", width && height ? camera.faces : [], (face) => face.id, (box, face) => {
+  const inView = width && height ? camera.faces.filter((face) => face.box) : [];
+  fill($(".boxes", tile), "#box", inView, (face) => face.id, (box, face) => {
     const [x, y, w, h] = face.box;
     const share = (part, whole) => `${(100 * part) / whole}%`;
     Object.assign(box.style, {
