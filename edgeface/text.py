@@ -1,5 +1,6 @@
-"""Keeping users' text from steering a terminal."""
+"""Keeping users' text from steering a terminal, and their passwords off it."""
 
+import re
 import unicodedata
 
 # Control characters, bytes that were not UTF-8, line breaks, and changes of writing direction.
@@ -17,3 +18,10 @@ def is_barred(character: str) -> bool:
 def printable(text: object) -> str:
     """The text on one line, with escapes for whatever could steer a terminal."""
     return "".join(ascii(c)[1:-1] if is_barred(c) else c for c in str(text))
+
+
+def error_line(message: object) -> str:
+    """A message may repeat a misplaced argument, and a camera's URL may hold its password."""
+    # As a path, the URL has lost a slash. Advice on writing one keeps its example.
+    hidden = re.sub(r"(\w\w:/+)(?!/|user:password@).*@", r"\1***@", printable(message))
+    return f"edgeface: {hidden}"

@@ -3,15 +3,14 @@
 import importlib
 import io
 import logging
-import re
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from edgeface.cli.process import use_no_thread_pools
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.text import printable
+from edgeface.text import error_line
 
 # In the order of --help. Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -31,20 +30,31 @@ def main() -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        app.command()(getattr(importlib.import_module(f"edgeface.cli.{name}"), name))
+        command = getattr(importlib.import_module(f"edgeface.cli.{name}"), name)
+        # Left to itself, --help cuts each summary off at the end of the line.
+        app.command(short_help=command.__doc__)(command)
+    app.callback(invoke_without_command=True)(_version)
     _set_up_process()
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="edgeface", standalone_mode=False))
     except typer.TyperException as error:
-        # The message repeats a misplaced argument, and a camera's URL may hold its password.
-        message = re.sub(r"://.*@", "://***@", error.format_message())
-        _fail(f"{message.rstrip('.')}: see --help", 2)
+        _fail(f"{error.format_message().rstrip('.')}: see --help", 2)
     except (EdgefaceError, OSError) as error:
         _fail(error, 2 if isinstance(error, WrongCallError) else 1)
     except ImportError as error:
         if not str(error).startswith(("libGL", "libglib", "libgthread")):
             raise
         _fail(f"OpenCV lacks a system library ({error}): {_HEADLESS_REMEDY}", 1)
+
+
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"edgeface {metadata.version('edgeface')}")
+        raise typer.Exit
 
 
 def _set_up_process() -> None:
@@ -61,5 +71,5 @@ def _set_up_process() -> None:
 
 
 def _fail(message: object, status: int) -> NoReturn:
-    print(f"edgeface: {printable(message)}", file=sys.stderr)
+    print(error_line(message), file=sys.stderr)
     sys.exit(status)

@@ -18,7 +18,7 @@ def identify(
     from edgeface.errors import EdgefaceError
     from edgeface.events.types import Face
     from edgeface.model.model import Model
-    from edgeface.text import printable
+    from edgeface.text import error_line, printable
     from edgeface.training.looking import in_parallel
 
     opened = Model.open(model)
@@ -33,7 +33,7 @@ def identify(
     for image, faces in zip(images, in_parallel(attempt, images), strict=True):
         if isinstance(faces, str):
             failed = True
-            typer.echo(f"edgeface: {printable(faces)}", err=True)
+            typer.echo(error_line(faces), err=True)
             if as_json:
                 typer.echo(json.dumps({"file": image, "error": faces}))
         elif as_json:

@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
+
+from edgeface.text import error_line
 
 
 def test_help_loads_no_heavy_library():
@@ -9,6 +12,7 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "replay" in done.stdout
+    assert "...\n" not in done.stdout.split("Commands:")[1]
     assert not loaded & {"numpy", "cv2", "mediapipe", "onnxruntime", "av", "pydantic", "rich"}
 
 
@@ -21,6 +25,22 @@ def test_a_wrong_call_is_one_line_and_status_2(cli, call):
 def test_a_wrong_call_does_not_repeat_a_password(cli):
     done = cli("inspect", "a.jpg", "rtsp://me:p@s#/%:x@127.0.0.1/door", "-m", "site.onnx")
     assert "(rtsp://***@127.0.0.1/door)" in done.stderr
+
+
+@pytest.mark.parametrize("call", ["watch", "identify -m MODEL", "enroll Ann -m MODEL"])
+def test_a_url_in_the_wrong_place_does_not_show_its_password(cli, grace_model, call):
+    words = [grace_model if word == "MODEL" else word for word in call.split()]
+    done = cli(*words, "rtsp://me:open sesame@127.0.0.1/door")
+    assert "***@127.0.0.1/door" in done.stderr
+    assert "sesame" not in done.stdout + done.stderr
+
+
+def test_advice_keeps_its_example_of_a_login():
+    assert error_line("try rtsp://user:password@host") == "edgeface: try rtsp://user:password@host"
+
+
+def test_the_version_is_that_of_the_package(cli):
+    assert cli("--version").stdout == f"edgeface {metadata.version('edgeface')}\n"
 
 
 def test_a_missing_system_library_gets_its_remedy(cli, tmp_path):
