@@ -18,6 +18,7 @@ from edgeface.training.export import Contents, Encoder
 from edgeface.training.gallery import Gallery, Tally, check_size
 from edgeface.training.lookalikes import lookalikes
 from edgeface.training.looking import Progress
+from edgeface.training.photos import named_as_media
 from edgeface.training.report import Note, Report, UnusablePhotosError, counted
 from edgeface.training.shots import Shot, read_shots
 from edgeface.training.store import changing, read_earlier, write_model
@@ -32,7 +33,7 @@ def enroll(
     files: AnyPath | Iterable[AnyPath] = (),
     *,
     model: AnyPath,
-    source: str | Source | None = None,
+    source: AnyPath | int | Source | None = None,
     save: AnyPath | None = None,
     add: bool = False,
     replace: bool = False,
@@ -44,14 +45,19 @@ def enroll(
     paths = [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
     if add and replace:
         raise WrongCallError("--add and --replace contradict each other: drop one")
+    if named_as_media(Path(name)) and Path(name).is_file():
+        raise WrongCallError(f"{name} is a file's name: the person's name comes before the files")
     if not paths and source is None:
         raise WrongCallError(f"give photos or clips of {name}, or a camera such as --from 0")
-    camera = open_source(source) if isinstance(source, str) else source
-    if isinstance(source, str) and isinstance(camera, PacedClip):
+    camera = open_source(source) if isinstance(source, str | int | PathLike) else source
+    if isinstance(camera, PacedClip):
         # A recording needs no guidance, and need not be waited for.
-        paths, camera = [*paths, Path(source).expanduser()], None
+        paths, camera = [*paths, Path(camera.path)], None
     if missing := [path for path in paths if not path.exists()]:
-        raise EdgefaceError(f"{missing[0]} does not exist: check the path")
+        raise EdgefaceError(
+            f"{missing[0]} does not exist: check the path. "
+            "A camera goes after --from, and a name with spaces in quotes"
+        )
     folder = None if save is None else saved.folder_for(Path(save), name)
     earlier = read_earlier(model)
     encoder = _encoder(earlier, embedder, model)

@@ -118,9 +118,11 @@ def evaluate(
     opened = model if isinstance(model, Model) else Model.open(model)
     names = opened.names
     enrolled = set(names)
+    spelling = {name.casefold(): name for name in names}
 
     def attempt(labelled: tuple[str, Path]) -> Trial | Note | None:
         label, file = labelled
+        label = label if label in enrolled else spelling.get(label.casefold(), label)
         try:
             photo, found = find_in_photo(file)
         except EdgefaceError as error:

@@ -55,6 +55,8 @@ def read_reduced(path: str | PathLike[str], side_px: float) -> Photo:
     try:
         if Path(path).is_fifo():
             raise EdgefaceError(f"{path} is a pipe: save the photo to a file first")
+        if Path(path).is_dir():
+            raise EdgefaceError(f"{path} is a folder: give its photos, as {Path(path, '*')}")
         with Path(path).open("rb") as file:
             return _decode(_open(file, os.fspath(path)), side_px)
     except EdgefaceError:

@@ -56,8 +56,11 @@ def split_name(text: str) -> tuple[str | None, str]:
     return None, text
 
 
-def open_source(text: str, folder: Path = Path()) -> Webcam | NetworkCamera | PacedClip:
+def open_source(
+    source: str | int | PathLike[str], folder: Path = Path()
+) -> Webcam | NetworkCamera | PacedClip:
     """A webcam's index or path, a URL, or a file under `folder`. Cameras are not contacted yet."""
+    text = str(source)
     if re.fullmatch(r"[0-9]+", text):
         if int(text) > _LAST_INDEX:
             raise EdgefaceError(f"there is no camera {text}: an index is 0 to {_LAST_INDEX}")
@@ -71,5 +74,6 @@ def open_source(text: str, folder: Path = Path()) -> Webcam | NetworkCamera | Pa
         # It may be a mistyped URL, so it is not repeated.
         raise WrongCallError(
             "a source is neither an existing file nor a URL such as rtsp://user:password@host/path"
+            + (": the NAME of NAME=SOURCE takes letters, digits, _ and -" if "=" in text else "")
         )
     return PacedClip(path)

@@ -1,6 +1,7 @@
 """Which files of a PHOTOS folder belong to whom."""
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -19,6 +20,10 @@ _MEDIA_SUFFIXES = {
     *(".arw", ".raf", ".orf", ".rw2", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg"),
     *(".mpeg", ".mts", ".3gp", ".wmv"),
 }
+# How cameras, phones and messengers name what they save.
+_AUTOMATIC_NAME = re.compile(
+    r"(IMG|DSC[FN]?|PXL|VID|MVI|WIN|Screenshot|WhatsApp (Image|Video)|Photo on)[ _-]?E?\d.*"
+)
 
 
 def is_clutter(name: str) -> bool:
@@ -54,9 +59,22 @@ def list_people(photos: Path) -> dict[str, list[Path]]:
     for entry in _entries(photos):
         # In a file called "A.B. O'Neil", what follows the last dot is no suffix.
         has_suffix = entry.suffix[1:].isalnum() and not entry.is_dir()
+        name = entry.stem if has_suffix else entry.name
+        # Where suffixes are hidden, renaming a photo to "Ann.jpg" makes "Ann.jpg.jpg".
+        name = re.sub(r"(?i)\.(jpe?g|png|heic)$", "", name) if has_suffix else name
         try:
-            people[clean_name(entry.stem if has_suffix else entry.name)].append(entry)
+            people[clean_name(name)].append(entry)
         except WrongCallError as error:
             if entry.is_dir() or named_as_media(entry):
                 raise EdgefaceError(f"in {photos}, {error}") from error
     return dict(sorted(people.items()))
+
+
+def check_named(people: dict[str, list[Path]]) -> None:
+    """A photo that nobody has renamed or filed would make its subject known as IMG_0412."""
+    for name, entries in people.items():
+        if _AUTOMATIC_NAME.fullmatch(name) and (files := [*filter(named_as_media, entries)]):
+            raise EdgefaceError(
+                f"{files[0]} would be a person called {name}: give a folder that holds "
+                "NAME/ or NAME.jpg for each person, or use `edgeface enroll NAME FILE...` for one"
+            )

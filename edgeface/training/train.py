@@ -16,7 +16,7 @@ from edgeface.training.gallery import Gallery, Tally, check_size
 from edgeface.training.intake import read_views, wanted_files
 from edgeface.training.lookalikes import lookalikes
 from edgeface.training.looking import Progress
-from edgeface.training.photos import files_under, list_people, named_as_media
+from edgeface.training.photos import check_named, files_under, list_people, named_as_media
 from edgeface.training.report import Note, Report, UnusablePhotosError, listed
 from edgeface.training.store import changing, read_earlier, write_model
 from edgeface.training.strangers import calibrate_on, stranger_files
@@ -49,9 +49,14 @@ def train(
     base = None if fit else compensation
     encoder = base_encoder(base) if embedder is None else load_embedder(embedder)
     contents = read_earlier(model)
+    unsaid = embedder is None and compensation is None and not fit
+    if unsaid and contents and contents.encoder.info.kind == "embedder":
+        # It was chosen because the base encoder would not do here.
+        encoder = contents.encoder
     earlier = Gallery.of(contents) if contents else Gallery(encoder)
     passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
     entries = list_people(photos)
+    check_named(entries)
     check_size(len(entries))
     keep_calibration = strangers is None and not no_strangers
     same_encoder = not fit and encoder.info.id == earlier.encoder.info.id

@@ -108,7 +108,7 @@ def test_other_content_is_no_photo(tmp_path, content):
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(EdgefaceError, match=r"absent.*No such file"):
         read_photo(tmp_path / "absent")
-    with pytest.raises(EdgefaceError, match="Is a directory"):
+    with pytest.raises(EdgefaceError, match="is a folder: give its photos"):
         read_photo(tmp_path)
 
 

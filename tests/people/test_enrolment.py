@@ -264,3 +264,16 @@ def test_a_recording_serves_as_a_source(model, studio, tmp_path, command):
     clip = studio.film(tmp_path / "a.mp4", (studio.grace, 6))
     assert command(enroll_command, "Grace", "--from", clip, "-m", model).exit_code == 0
     assert studio.who(model) == ("Grace", None)
+
+
+def test_a_photo_in_place_of_the_name_enrols_nobody(model, eileen_jpg):
+    with pytest.raises(WrongCallError, match="name comes before the files"):
+        edgeface.enroll(str(eileen_jpg), eileen_jpg, model=model)
+    assert not model.exists()
+
+
+def test_a_source_may_be_a_path_or_an_index(model, studio, tmp_path):
+    clip = studio.film(tmp_path / "a.mp4", (studio.grace, 3))
+    assert list(views(edgeface.enroll("Grace", source=clip, model=model))) == ["Grace"]
+    with pytest.raises(EdgefaceError, match="there is no camera 100"):
+        edgeface.enroll("Eileen", source=100, model=model)

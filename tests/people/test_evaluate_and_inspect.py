@@ -37,6 +37,12 @@ def test_evaluation_counts_named_and_misnamed(probes, grace_model):
     assert (result.misses, result.notes) == ({"no face": 1, "stranger": 1}, ())
 
 
+def test_a_label_in_another_case_is_still_that_person(tmp_path, studio, grace_model):
+    studio.save(tmp_path / "grace.jpg", studio.grace)
+    result = evaluate(tmp_path, grace_model)
+    assert (result.named.count, result.misnamed.count) == (1, 0)
+
+
 def test_the_evaluate_command_prints_and_plots(probes, grace_model, command, tmp_path):
     result = command(evaluate_command, probes, "-m", grace_model, "--plot", tmp_path / "a.png")
     assert result.exit_code == 0

@@ -281,3 +281,23 @@ def test_a_clip_of_two_people_needs_a_photo_to_go_by(photos, model, studio):
     with pytest.raises(UnusablePhotosError) as caught:
         edgeface.train(photos, model)
     assert noted(caught.value.report, "skipped") == ["two.mp4"]
+
+
+@pytest.mark.parametrize("file", ["IMG_0412.JPG", "PXL_20260101_1.jpg", "Screenshot 2026-01.png"])
+def test_a_photo_that_nobody_named_does_not_become_a_person(photos, model, studio, file):
+    studio.save(photos / file, studio.eileen)
+    with pytest.raises(EdgefaceError, match="would be a person called"):
+        edgeface.train(photos, model)
+    assert not model.exists()
+
+
+def test_a_doubled_suffix_is_no_part_of_the_name(photos, model, studio):
+    studio.save(photos / "Eileen.jpg.jpg", studio.eileen)
+    assert views(edgeface.train(photos, model)) == {"Eileen": 1, "Grace": 1}
+
+
+def test_an_embedder_stays_until_another_encoder_is_named(photos, model, data):
+    edgeface.train(photos, model, embedder=data / "nets" / "mobilefacenet.onnx")
+    for options, kind in ({}, "embedder"), ({"compensation": "scfa"}, "base"):
+        edgeface.train(photos, model, **options)
+        assert edgeface.Model.open(model).metadata.encoder.kind == kind
