@@ -69,6 +69,8 @@ class Runner:
     ) -> None:
         if not 1 <= len(sources) <= MAX_CAMERAS:
             raise WrongCallError(f"give 1 to {MAX_CAMERAS} cameras, not {len(sources)}")
+        if bare := [name for name, source in sources.items() if not hasattr(source, "frames")]:
+            raise WrongCallError(f"the source of {bare[0]} has no frames(): use open_source(...)")
         if strays := set(regions or ()) - set(sources):
             raise WrongCallError(f"there is a region but no source for {', '.join(sorted(strays))}")
         self._models = ModelWatch(model, provider)

@@ -313,3 +313,8 @@ def test_pictures_are_sent_only_if_asked_for_and_previews_only_while_watched(
             log.events[0].boot,
         )
         assert [face.name for face in edgeface.identify(pixels, grace_model)] == ["Grace"]
+
+
+def test_a_url_in_place_of_a_source_is_refused_and_not_retried_for_ever(grace_model):
+    with pytest.raises(WrongCallError, match="open_source"):
+        Runner(grace_model, {"door": "rtsp://127.0.0.1/door"}, [])
