@@ -30,7 +30,12 @@ def _seconds(given: object) -> object:
 
 
 def _name(given: object) -> object:
-    return unicodedata.normalize("NFC", given).strip() if isinstance(given, str) else given
+    if not isinstance(given, str):
+        return given
+    # Editors put in no-break spaces, which would fail a test between names that look the same.
+    if name := unicodedata.normalize("NFC", given).replace("\N{NBSP}", " ").strip():
+        return name
+    raise ValueError("is empty")
 
 
 _Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
@@ -39,7 +44,7 @@ _Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan
 class Visit(BaseModel, frozen=True, extra="forbid"):
     """A time that is left out may be any."""
 
-    name: Annotated[str, BeforeValidator(_name), Field(min_length=1)] | None = None
+    name: Annotated[str, BeforeValidator(_name)] | None = None
     state: Literal["stranger", "unsure"] | None = None
     start_s: _Seconds | None = Field(default=None, alias="from")
     end_s: _Seconds | None = Field(default=None, alias="to")

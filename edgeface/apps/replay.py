@@ -8,7 +8,8 @@ from pathlib import Path
 
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Event
-from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.files import write_private
+from edgeface.media.clip import DamagedClipError, clip_comment, clip_duration_s, read_clip
 from edgeface.media.clip_writer import ClipWriter
 from edgeface.model.model import Model
 from edgeface.stream.pipeline import Pipeline
@@ -21,6 +22,8 @@ AnyPath = str | PathLike[str]
 _BOOT_BYTES = 1 << 20
 # Only a hint to players: each annotated frame keeps its own time.
 _NOMINAL_FPS = 25
+# Tells an annotated clip, which can be made again, from a recording, which cannot.
+_ANNOTATED = "Annotated by edgeface"
 
 
 def replay(
@@ -47,8 +50,6 @@ def replay(
         raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
     if not isinstance(model, Model):
         model = Model.open(model, provider=provider or settings.provider)
-    if annotate and Path(annotate).exists() and Path(annotate).samefile(clip):
-        raise WrongCallError(f"the annotated video would overwrite {clip}: give it another name")
     region = settings.cameras[camera].region if settings.cameras else None
 
     with ExitStack() as stack:
@@ -57,7 +58,7 @@ def replay(
                 model, camera, device=device or settings.device, boot=_boot(clip), region=region
             )
         )
-        writer = stack.enter_context(ClipWriter(annotate, _NOMINAL_FPS)) if annotate else None
+        writer = stack.enter_context(_annotator(Path(annotate), clip)) if annotate else None
         frames, time_s, damage = 0, 0.0, None
         try:
             for frame in stack.enter_context(closing(read_clip(clip))):
@@ -74,6 +75,16 @@ def replay(
         yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
     if damage:
         raise damage
+
+
+def _annotator(path: Path, clip: Path) -> ClipWriter:
+    taken = path.is_file() and path.stat().st_size
+    if taken and (path.samefile(clip) or clip_comment(path) != _ANNOTATED):
+        raise WrongCallError(f"the annotated video would overwrite {path}: give it another name")
+    writer = ClipWriter(path, _NOMINAL_FPS, _ANNOTATED)
+    # It shows faces with their names, so it is its owner's alone from the first frame.
+    write_private(path, b"")
+    return writer
 
 
 def _camera(name: str | None, settings: Settings) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from edgeface.media.clip_writer import ClipWriter
 from edgeface.media.decoder import DECODER_OPTIONS, Decoder
 from edgeface.media.frame import Frame, Picture
 
-__all__ = ["ClipWriter", "DamagedClipError", "clip_duration_s", "read_clip"]
+__all__ = ["ClipWriter", "DamagedClipError", "clip_comment", "clip_duration_s", "read_clip"]
 
 # Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
 _USUAL_FPS = 25
@@ -102,6 +102,14 @@ def clip_duration_s(path: str | PathLike[str]) -> float | None:
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
         return container.duration / av.time_base if container.duration else None
+
+
+def clip_comment(path: str | PathLike[str]) -> str | None:
+    """What its writer said of a clip, or None if it is unreadable or has no comment."""
+    with suppress(EdgefaceError), _open(Path(path)) as (container, _):
+        # Matroska has its tags in capitals.
+        return container.metadata.get("comment", container.metadata.get("COMMENT"))
+    return None
 
 
 def _pictures(

@@ -19,7 +19,7 @@ _ENCODER_OPTIONS = {"preset": "veryfast", "bf": "0"}
 class ClipWriter:
     """The clip keeps each frame's time, and takes its size from the first, made even."""
 
-    def __init__(self, path: str | PathLike[str], fps: float) -> None:
+    def __init__(self, path: str | PathLike[str], fps: float, comment: str = "") -> None:
         self._path = Path(path)
         try:
             # An absolute path is never taken for a URL.
@@ -28,6 +28,7 @@ class ClipWriter:
             self._stream = self._container.add_stream("libx264", rate, _ENCODER_OPTIONS)
         except ValueError as error:
             raise WrongCallError(f"cannot write a video as {path}: end its name in .mp4") from error
+        self._container.metadata["comment"] = comment
         self._stream.codec_context.time_base = _TICK_S
         self._reformatter = VideoReformatter()
         self._tick: int | None = None
