@@ -1,4 +1,4 @@
-"""Follow devices with the typed subscriber: python subscribe.py ADDRESS..."""
+"""Follow devices with the typed subscriber: python subscribe.py [ADDRESS...]"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Follow a device with pyzmq alone: python subscribe_pyzmq.py ADDRESS [KEY_FILE]"""
+"""Follow a device with pyzmq alone: python subscribe_pyzmq.py [ADDRESS [KEY_FILE]]"""
 
 import json
 import sys
@@ -13,7 +13,7 @@ with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.curve_publickey = key["public"].encode()
         socket.curve_secretkey = key["secret"].encode()
     socket.subscribe("edgeface/")
-    socket.connect(sys.argv[1])
+    socket.connect(sys.argv[1] if sys.argv[1:] else "tcp://127.0.0.1:5556")
     while True:
         topic, body = socket.recv_multipart()
         event = json.loads(body)

@@ -1,5 +1,7 @@
 """Packages that only one subscriber needs are installed only on request."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +14,6 @@ def importing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise EdgefaceError(
-            f"`edgeface {extra}` needs {error.name}: in the edgeface folder, run "
-            f'pip install ".[{extra}]"'
+            f"the {extra} extra is not installed (no {error.name}): in the edgeface folder, run "
+            f'{shlex.quote(sys.executable)} -m pip install -e ".[{extra}]"'
         ) from None

@@ -1,9 +1,9 @@
-// Follow a device from Node: npm install, then node subscribe.js ADDRESS [KEY_FILE]
+// Follow a device from Node: npm install, then node subscribe.js [ADDRESS [KEY_FILE]]
 
 import { readFileSync } from "node:fs";
 import { Subscriber } from "zeromq";
 
-const [address, keyFile] = process.argv.slice(2);
+const [address = "tcp://127.0.0.1:5556", keyFile] = process.argv.slice(2);
 const socket = new Subscriber();
 if (keyFile) {
   const key = JSON.parse(readFileSync(keyFile, "utf8"));

@@ -230,4 +230,4 @@ def test_a_missing_extra_is_one_line_with_the_install_command(extra, package, pu
     command = [sys.executable, "-c", program, extra, publisher.address, *own_ports]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     [line] = result.stderr.splitlines()
-    assert (result.returncode, line.endswith(f'pip install ".[{extra}]"')) == (1, True)
+    assert (result.returncode, line.endswith(f' -m pip install -e ".[{extra}]"')) == (1, True)
