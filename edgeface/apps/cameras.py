@@ -1,12 +1,15 @@
-"""What `run` is to watch: the command line's cameras, merged with those of the settings file."""
+"""What a command is to watch: its own cameras, merged with those of the settings file."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 from edgeface.errors import WrongCallError
-from edgeface.media.source import Source, open_source, split_name
+from edgeface.media.frame import BgrPicture, Picture, Window
+from edgeface.media.network import NetworkCamera
+from edgeface.media.source import PacedClip, Source, open_source, split_name
 from edgeface.media.webcam import Webcam
-from edgeface.stream.settings import Settings
+from edgeface.stream.settings import Region, Settings, load_settings
 
 
 def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict[str, Source]:
@@ -33,3 +36,28 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
     if len(sources) == 1 and typed and isinstance(lone := next(iter(sources.values())), Webcam):
         lone.connect()
     return sources
+
+
+def open_camera(
+    typed: str, config: str | PathLike[str] | None
+) -> tuple[Webcam | NetworkCamera | PacedClip, Region | None]:
+    """One SOURCE, NAME=SOURCE or NAME of the settings, with the region that they give it."""
+    settings = load_settings(config) if config else Settings()
+    if config and (camera := settings.cameras.get(typed)) and camera.source:
+        return open_source(camera.source, Path(config).parent), camera.region
+    name, source = split_name(typed)
+    if settings.cameras and name not in settings.cameras:
+        raise WrongCallError(
+            f"with --config, name one of its cameras: {', '.join(settings.cameras)}. "
+            "One that has no source there needs NAME=SOURCE"
+        )
+    camera = settings.cameras.get(name or "")
+    return open_source(source), camera.region if camera else None
+
+
+def within(picture: Picture, region: Region | None) -> Picture:
+    if region is None:
+        return picture
+    sides = (picture.width, picture.height) * 2
+    left, top, right, bottom = (int(share * px) for share, px in zip(region, sides, strict=True))
+    return BgrPicture(picture.bgr(Window(left, top, max(right, left + 1), max(bottom, top + 1))))

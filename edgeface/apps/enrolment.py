@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+from edgeface.apps.cameras import open_camera
 from edgeface.apps.sitting import sit_before
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import write_private
-from edgeface.media.source import PacedClip, Source, open_source
+from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.subscribers.dashboard.history import default_history_path, erase_person
 from edgeface.training import saved
@@ -34,6 +35,7 @@ def enroll(
     *,
     model: AnyPath,
     source: AnyPath | int | Source | None = None,
+    config: AnyPath | None = None,
     save: AnyPath | None = None,
     add: bool = False,
     replace: bool = False,
@@ -49,8 +51,12 @@ def enroll(
         raise WrongCallError(f"{name} is a file's name: the person's name comes before the files")
     if not paths and source is None:
         raise WrongCallError(f"give photos or clips of {name}, or a camera such as --from 0")
-    camera = open_source(source) if isinstance(source, str | int | PathLike) else source
-    if isinstance(camera, PacedClip):
+    camera, region = (
+        open_camera(str(source), config)
+        if isinstance(source, str | int | PathLike)
+        else (source, None)
+    )
+    if isinstance(camera, PacedClip) and region is None:
         # A recording needs no guidance, and need not be waited for.
         paths, camera = [*paths, Path(camera.path)], None
     if missing := [path for path in paths if not path.exists()]:
@@ -66,7 +72,7 @@ def enroll(
     viewer = Viewer(encoder.empty().load(), portraits=folder is not None)
     shots = read_shots({name: paths}, viewer, progress, strict=True)[name]
     if camera is not None:
-        shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer)], 0))
+        shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer, region)], 0))
     known = None if replace else gallery.tally(name)
     takes, notes = choose_takes(name, shots, encoder.info.thresholds, known)
     if not takes:

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Generator, Iterable
 from contextlib import closing
 
+from edgeface.apps.cameras import within
 from edgeface.errors import EdgefaceError
 from edgeface.media.frame import BgrPicture, Frame
 from edgeface.media.source import Source
+from edgeface.stream.settings import Region
 from edgeface.training.footage import SAMPLE_PERIOD_S, Footage, varied
 from edgeface.training.views import View, Viewer
 
@@ -31,10 +33,10 @@ _ADVICE = {
 }
 
 
-def sit_before(source: Source, viewer: Viewer) -> list[View]:
+def sit_before(source: Source, viewer: Viewer, region: Region | None = None) -> list[View]:
     """Watch until there are enough views of one person, logging what is still needed."""
     with closing(_timed(source)) as frames:
-        return _sit(frames, viewer)
+        return _sit(frames, viewer, region)
 
 
 def _timed(source: Source) -> Generator[Frame, None, None]:
@@ -42,7 +44,7 @@ def _timed(source: Source) -> Generator[Frame, None, None]:
         yield frame if isinstance(frame, Frame) else Frame(BgrPicture(frame), time.time())
 
 
-def _sit(frames: Iterable[Frame], viewer: Viewer) -> list[View]:
+def _sit(frames: Iterable[Frame], viewer: Viewer, region: Region | None) -> list[View]:
     footage = Footage(viewer)
     troubles: Counter[str] = Counter()
     start_s, due_s, advice, advice_due_s = None, 0.0, "", 0.0
@@ -55,7 +57,7 @@ def _sit(frames: Iterable[Frame], viewer: Viewer) -> list[View]:
         if time_s < due_s:
             continue
         due_s = time_s + SAMPLE_PERIOD_S
-        trouble = footage.add(frame.picture)
+        trouble = footage.add(within(frame.picture, region))
         views = [] if footage.subject is None else footage.people[footage.subject]
         trouble = trouble or (None if views else "several")
         troubles.update([trouble] if trouble else [])

@@ -12,14 +12,16 @@ from statistics import median
 
 import cv2
 
+from edgeface.apps.cameras import open_camera, within
 from edgeface.apps.doctor import Finding
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame, Image, Picture, Window
-from edgeface.media.source import PacedClip, open_source, split_name
+from edgeface.media.source import PacedClip
 from edgeface.model.model import Model
 from edgeface.stream.pipeline import Pipeline
 from edgeface.stream.runner import MAX_CAMERAS
+from edgeface.stream.settings import Region
 from edgeface.training.base import base_encoder
 from edgeface.training.export import export
 from edgeface.vision.finder import Finder
@@ -67,10 +69,14 @@ class _Sample:
 
 
 def survey(
-    text: str, model_path: Path | None = None, provider: str = "cpu", seconds: float = 6
+    text: str,
+    model_path: Path | None = None,
+    provider: str = "cpu",
+    seconds: float = 6,
+    config: Path | None = None,
 ) -> Iterator[Finding]:
     """Watch a source for this long. A file is read from its start, as fast as it goes."""
-    source = open_source(split_name(text)[1])
+    source, region = open_camera(text, config)
     if model_path:
         model = Model.open(model_path, provider=provider)
     else:
@@ -79,7 +85,7 @@ def survey(
     sample = _Sample()
     try:
         with closing(frames):
-            _watch(frames, model, seconds, sample)
+            _watch(frames, model, region, seconds, sample)
     except EdgefaceError as error:
         yield Finding("fail", "source", str(error))
     if not sample.stills:
@@ -91,13 +97,15 @@ def survey(
         fps = sample.frames / sample.duration_s
         fault = "slow" if fps < _LEAST_FPS else None
         yield _finding("source", f"{size} at {fps:.1f} frames a second", fault)
-    yield from _judge_faces(sample.stills, model)
+    yield from _judge_faces([within(still, region) for still in sample.stills], model)
     if sample.duration_s > 0:
         yield _judge_load(sample.cpu_s / sample.duration_s)
 
 
-def _watch(frames: Iterable[Frame], model: Model, seconds: float, sample: _Sample) -> None:
-    with Pipeline(model) as pipeline:
+def _watch(
+    frames: Iterable[Frame], model: Model, region: Region | None, seconds: float, sample: _Sample
+) -> None:
+    with Pipeline(model, region=region) as pipeline:
         began: tuple[float, float] | None = None
         for frame in frames:
             pipeline.process(frame.picture, frame.time_s)

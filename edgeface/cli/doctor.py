@@ -6,31 +6,43 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgeface.cli.options import ModelFile, Provider
+from edgeface.cli.options import Config, ModelFile, Provider
 from edgeface.cli.process import leave
 
 if TYPE_CHECKING:
     from edgeface.apps.doctor import Finding
 
 Source = Annotated[
-    str | None, typer.Argument(metavar="SOURCE", help="A webcam's index, a URL or a file.")
+    str | None,
+    typer.Argument(
+        metavar="SOURCE", help="A webcam's index, a URL, a file, or a camera of --config."
+    ),
 ]
 Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch the source.")]
 
 
 def doctor(
-    source: Source = None, model: ModelFile = None, seconds: Seconds = 6, provider: Provider = None
+    source: Source = None,
+    model: ModelFile = None,
+    seconds: Seconds = 6,
+    provider: Provider = None,
+    config: Config = None,
 ) -> None:
     """Check the installation, and how well a camera is placed."""
     from edgeface.apps.doctor import check_installation
 
+    if config:
+        from edgeface.stream.settings import load_settings
+
+        settings = load_settings(config)
+        model, provider = model or settings.model, provider or settings.provider
     provider = provider or "cpu"
     passed = _report(check_installation(model, provider))
     if passed and source is not None:
         from edgeface.apps.survey import survey
 
         print(f"Watching for {seconds:g} s: someone should be in view.", file=sys.stderr)
-        passed = _report(survey(source, model, provider, seconds))
+        passed = _report(survey(source, model, provider, seconds, config))
     leave(0 if passed else 1)
 
 

@@ -5,20 +5,26 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import ModelPath
+from edgeface.cli.options import Config, ModelFile
 from edgeface.cli.reporting import reading_photos
+from edgeface.errors import WrongCallError
 
 
 def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name that events will carry.")],
-    model: ModelPath,
+    model: ModelFile = None,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE", help="Photos, clips or folders.")
     ] = None,
     source: Annotated[
         str | None,
-        typer.Option("--from", metavar="SOURCE", help="A webcam index, a stream URL or a clip."),
+        typer.Option(
+            "--from",
+            metavar="SOURCE",
+            help="A webcam index, a stream URL, a clip, or a camera of --config.",
+        ),
     ] = None,
+    config: Config = None,
     save: Annotated[
         Path | None,
         typer.Option(metavar="PHOTOS", help="Keep the views there, for a change of encoder."),
@@ -33,15 +39,20 @@ def enroll(
     """Add a person from photos or a camera, creating the model if there is none."""
     from edgeface.apps.enrolment import enroll
     from edgeface.model.metadata import clean_name
+    from edgeface.stream.settings import load_settings
     from edgeface.text import printable
     from edgeface.training.report import counted
 
+    model = model or (load_settings(config).model if config else None)
+    if model is None:
+        raise WrongCallError("give the model to add to, or to create, with -m MODEL")
     with reading_photos() as progress:
         report = enroll(
             name,
             files or (),
             model=model,
             source=source,
+            config=config,
             save=save,
             add=add,
             replace=replace,

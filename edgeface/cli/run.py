@@ -66,7 +66,9 @@ def run(
     settings = load_settings(config) if config else Settings()
     model = model or settings.model
     if model is None:
-        raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
+        raise WrongCallError(
+            "give -m MODEL, which `edgeface train` or `enroll` makes, or a --config FILE with one"
+        )
     with ExitStack() as stack:
         # Bound before the slow imports, so that waiting subscribers are in place for frame one.
         publisher = stack.enter_context(

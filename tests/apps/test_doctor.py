@@ -54,6 +54,17 @@ def test_a_good_camera_passes_with_its_figures_and_no_password(cli, view, grace_
     assert "such cameras" in lines["capacity"]
 
 
+def test_a_camera_of_the_settings_is_judged_inside_its_region(tmp_path, view):
+    record(tmp_path / "a.mp4", [np.hstack([view, np.zeros_like(view)])] * 3, 10)
+    (config := tmp_path / "site.toml").write_text(
+        "[cameras.left]\nsource = 'a.mp4'\nregion = [0, 0, 0.5, 1]\n"
+        "[cameras.right]\nsource = 'a.mp4'\nregion = [0.5, 0, 1, 1]\n"
+    )
+    for camera, level in ("left", "ok"), ("right", "warn"):
+        levels = {finding.subject: finding.level for finding in survey(camera, config=config)}
+        assert levels["face size"] == level
+
+
 def test_capacity_follows_the_load(monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(4), raising=False)
     assert "about 5 such cameras" in surveying._judge_load(0.5).text

@@ -17,6 +17,7 @@ from edgeface.subscribers.dashboard import history
 from edgeface.subscribers.site import Visit
 from edgeface.training.report import UnusablePhotosError
 from edgeface.training.store import read_earlier, write_model
+from tools.rig.mjpeg import mjpeg_camera
 
 
 def views(report):
@@ -277,3 +278,20 @@ def test_a_source_may_be_a_path_or_an_index(model, studio, tmp_path):
     assert list(views(edgeface.enroll("Grace", source=clip, model=model))) == ["Grace"]
     with pytest.raises(EdgefaceError, match="there is no camera 100"):
         edgeface.enroll("Eileen", source=100, model=model)
+
+
+def test_a_camera_of_the_settings_is_enrolled_from_inside_its_region(
+    command, studio, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("edgeface.apps.sitting._PLENTY_OF_VIEWS", 3)
+    poster = cv2.resize(studio.eileen[40:280, 40:280], (640, 640))
+    view = np.hstack([np.vstack([studio.grace, studio.wall]), poster])
+    with mjpeg_camera([view], 10, login="admin:p@ss") as port:
+        (tmp_path / "site.toml").write_text(
+            f"model = 'site.onnx'\n[cameras.door]\nregion = [0, 0, 0.33, 0.5]\n"
+            f"source = 'http://admin:p@ss@127.0.0.1:{port}/video'"
+        )
+        call = enroll_command, "Grace", "--config", tmp_path / "site.toml", "--from"
+        assert "name one of its cameras: door" in str(command(*call, "dor").exception)
+        assert command(*call, "door").exit_code == 0
+    assert studio.who(tmp_path / "site.onnx") == ("Grace", None)
