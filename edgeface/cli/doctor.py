@@ -35,7 +35,10 @@ def doctor(
         from edgeface.stream.settings import load_settings
 
         settings = load_settings(config)
-        model, provider = model or settings.model, provider or settings.provider
+        provider = provider or settings.provider
+        # A camera is placed before anyone is enrolled from it.
+        if settings.model and (source is None or settings.model.exists()):
+            model = model or settings.model
     provider = provider or "cpu"
     passed = _report(check_installation(model, provider))
     if passed and source is not None:

@@ -54,15 +54,15 @@ def test_a_good_camera_passes_with_its_figures_and_no_password(cli, view, grace_
     assert "such cameras" in lines["capacity"]
 
 
-def test_a_camera_of_the_settings_is_judged_inside_its_region(tmp_path, view):
+def test_a_camera_of_the_settings_is_judged_inside_its_region(cli, tmp_path, view):
     record(tmp_path / "a.mp4", [np.hstack([view, np.zeros_like(view)])] * 3, 10)
     (config := tmp_path / "site.toml").write_text(
+        "model = 'not-made-yet.onnx'\n"
         "[cameras.left]\nsource = 'a.mp4'\nregion = [0, 0, 0.5, 1]\n"
         "[cameras.right]\nsource = 'a.mp4'\nregion = [0.5, 0, 1, 1]\n"
     )
-    for camera, level in ("left", "ok"), ("right", "warn"):
-        levels = {finding.subject: finding.level for finding in survey(camera, config=config)}
-        assert levels["face size"] == level
+    assert "ok    face size" in cli("doctor", "left", "--config", config).stdout
+    assert any("no face" in finding.text for finding in survey("right", config=config))
 
 
 def test_capacity_follows_the_load(monkeypatch):
