@@ -77,11 +77,18 @@ def enroll(
     takes, notes = choose_takes(name, shots, encoder.info.thresholds, known)
     if not takes:
         misfiled = any(note.kind == "wrong_photo" for note in notes)
-        remedy = "if it is them, use --replace" if misfiled else "give a clear photo of one face"
+        remedy = (
+            "if it is them, give all their photos with --replace"
+            if misfiled
+            else "give a clear photo of one face"
+        )
         raise UnusablePhotosError(
-            f"no usable photo of {name}, who was not enrolled: {remedy}",
+            f"no usable photo of {name}, so nothing was enrolled: {remedy}",
             Report(earlier.metadata.people if earlier else (), (*notes,)),
         )
+    if any(take.doubtful for take in takes):
+        text = f"Deleting a file does not take it out of {model}: enroll {name} anew with --replace"
+        notes.append(Note("doubtful_photo", text, name))
     pictures = {
         saved.record(folder, name, view.portrait_jpeg): view.portrait_jpeg
         for take in takes

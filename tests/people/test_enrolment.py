@@ -93,14 +93,16 @@ def test_a_mistyped_file_is_not_passed_over(trained, eileen_jpg):
 def test_adding_takes_more_views_and_points_out_another_face(trained, photos, eileen_jpg):
     report = edgeface.enroll("Grace", [photos / "Grace", eileen_jpg], model=trained, add=True)
     assert views(report) == {"Grace": (1, 2)}
-    assert [(note.kind, note.file) for note in report.notes] == [("doubtful_photo", eileen_jpg)]
+    doubt, remedy = report.notes
+    assert (doubt.kind, doubt.file) == ("doubtful_photo", eileen_jpg)
+    assert "enroll Grace anew with --replace" in str(remedy)
 
 
 def test_adding_refuses_a_face_that_is_nothing_like_several_views(model, eileen_jpg):
     edgeface.enroll("Ada", [eileen_jpg] * 2, model=model)
     contents = read_earlier(model)
     write_model(model, dataclasses.replace(contents, enrolled_sums=-contents.enrolled_sums))
-    with pytest.raises(UnusablePhotosError, match="use --replace"):
+    with pytest.raises(UnusablePhotosError, match="with --replace"):
         edgeface.enroll("Ada", eileen_jpg, model=model, add=True)
 
 
