@@ -121,6 +121,22 @@ def test_a_replay_overwrites_neither_its_clip_nor_a_file_of_another_kind(site, c
     assert (site / "door.mp4").read_bytes() == clip.read_bytes()
 
 
+@pytest.mark.parametrize("annotated", ["out/seen.mp4", "seen.mkv"])
+def test_annotation_is_private_and_replaces_only_an_earlier_one(site, clip, annotated):
+    short = record(site / "short.mp4", standing(None, 0.2))
+    with pytest.raises(edgeface.WrongCallError, match=r"overwrite door\.mp4"):
+        list(edgeface.replay(short, "site.onnx", annotate="door.mp4"))
+    assert (site / "door.mp4").read_bytes() == clip.read_bytes()
+    for _ in range(2):
+        list(edgeface.replay(short, "site.onnx", annotate=annotated))
+    assert len(list(read_clip(annotated))) == 5
+    assert (site / annotated).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_no_break_space_in_a_name_is_a_space():
+    assert visit("Ann\N{NBSP}Lee") == visit("Ann Lee")
+
+
 @pytest.mark.parametrize(
     ("wanted", "seen", "said"),
     [
