@@ -8,6 +8,8 @@ from pathlib import Path
 
 from edgeface.errors import EdgefaceError
 
+AnyPath = str | os.PathLike[str]
+
 _UNFINISHED = ".unfinished"
 
 

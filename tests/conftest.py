@@ -1,13 +1,12 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
-import matplotlib
 import pytest
 import skimage.data
 from hypothesis import settings
 
+from edgeface.media.bundled import PORTRAIT
 from tools.data import DATA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -24,7 +23,7 @@ def data():
 @pytest.fixture(scope="session")
 def grace():
     """Grace Hopper's portrait, in BGR."""
-    return cv2.imread(str(Path(matplotlib.get_data_path()) / "sample_data" / "grace_hopper.jpg"))
+    return cv2.imread(str(PORTRAIT))
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,11 @@
 """Frames for tests, staged from the two portraits that packages carry."""
 
+import itertools
+
 import cv2
 import numpy as np
 
-from edgeface.media.clip_writer import ClipWriter
+from tools.rig import scene
 
 FPS = 25
 # The point between the eyes of each portrait, and the width of its face, by the portrait's shape.
@@ -35,7 +37,4 @@ def standing(portrait, seconds, **where):
 
 
 def record(path, *parts):
-    with ClipWriter(path, FPS) as writer:
-        for index, frame in enumerate(frame for part in parts for frame in part):
-            writer.write(frame, index / FPS)
-    return path
+    return scene.record(path, itertools.chain(*parts), FPS)

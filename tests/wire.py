@@ -1,8 +1,6 @@
 """Waiting on real sockets and processes, with deadlines."""
 
 import queue
-import re
-import shlex
 import signal
 import socket
 import subprocess
@@ -10,7 +8,6 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import zmq
 
@@ -18,25 +15,9 @@ import zmq
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
-ROOT = Path(__file__).parents[1]
 ANY_PORT = "tcp://127.0.0.1:*"
 PATIENCE_S = 40
 EDGEFACE = (sys.executable, "-m", "edgeface")
-
-
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-def commands(page, stand_ins):
-    """A page's commands, with each word that names a host or a camera swapped for one of ours."""
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    swaps = {"edgeface": EDGEFACE} | {word: (ours,) for word, ours in stand_ins.items()}
-    return [
-        [part for word in shlex.split(line, comments=True) for part in swaps.get(word, [word])]
-        for line in lines
-    ]
 
 
 def until(condition, patience_s=PATIENCE_S):

@@ -12,18 +12,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
-import matplotlib
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 import edgeface
 from edgeface.events import Event, Publisher
+from edgeface.media.bundled import PORTRAIT
 from edgeface.subscribers.dashboard.server import serve_dashboard
 from tools.rig.device import Device
 from tools.rig.scene import record
 from tools.simulated import SimulatedCamera
 
-PORTRAIT = Path(matplotlib.get_data_path()) / "sample_data" / "grace_hopper.jpg"
 NAME = "Grace Hopper"
 
 

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 import edgeface
-from edgeface.media.clip import ClipWriter, read_clip
+from edgeface.media.clip import read_clip
+from edgeface.media.clip_writer import ClipWriter
 from edgeface.media.frame import BgrPicture, Image
 from edgeface.vision.finder import Finder
 from edgeface.vision.sighting import Box, Sighting

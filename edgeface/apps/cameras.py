@@ -1,15 +1,16 @@
 """What a command is to watch: its own cameras, merged with those of the settings file."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 
 from edgeface.errors import WrongCallError
-from edgeface.media.frame import BgrPicture, Picture, Window
+from edgeface.files import AnyPath
+from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.network import NetworkCamera
 from edgeface.media.source import PacedClip, Source, open_source, split_name
 from edgeface.media.webcam import Webcam
-from edgeface.stream.settings import Region, Settings, load_settings
+from edgeface.stream.region import Shares, window_of
+from edgeface.stream.settings import Settings, load_settings
 
 
 def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict[str, Source]:
@@ -39,8 +40,8 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
 
 
 def open_camera(
-    typed: str, config: str | PathLike[str] | None
-) -> tuple[Webcam | NetworkCamera | PacedClip, Region | None]:
+    typed: str, config: AnyPath | None
+) -> tuple[Webcam | NetworkCamera | PacedClip, Shares | None]:
     """One SOURCE, NAME=SOURCE or NAME of the settings, with the region that they give it."""
     settings = load_settings(config) if config else Settings()
     if config and (camera := settings.cameras.get(typed)) and camera.source:
@@ -55,9 +56,7 @@ def open_camera(
     return open_source(source), camera.region if camera else None
 
 
-def within(picture: Picture, region: Region | None) -> Picture:
+def within(picture: Picture, region: Shares | None) -> Picture:
     if region is None:
         return picture
-    sides = (picture.width, picture.height) * 2
-    left, top, right, bottom = (int(share * px) for share, px in zip(region, sides, strict=True))
-    return BgrPicture(picture.bgr(Window(left, top, max(right, left + 1), max(bottom, top + 1))))
+    return BgrPicture(picture.bgr(window_of(region, picture.width, picture.height)))

@@ -10,12 +10,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
 
 from edgeface.errors import EdgefaceError
 from edgeface.events import Event, Identified, Left, Publisher, Status, Stranger, Subscriber
 from edgeface.events.text import describe
+from edgeface.media.bundled import PORTRAIT
 from edgeface.media.frame import Image
 from edgeface.media.photo import read_photo
 from edgeface.model.model import Model
@@ -24,7 +24,6 @@ from edgeface.training.base import base_encoder
 from edgeface.training.train import train
 
 NAME = "Grace Hopper"
-PORTRAIT = Path(matplotlib.get_data_path()) / "sample_data" / "grace_hopper.jpg"
 
 _SIZE = (640, 480)
 _FPS = 15

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edgeface.errors import EdgefaceError
+from edgeface.extras import system_library_remedy
 
 _LIBRARIES = ("mediapipe", "onnxruntime", "av", "pyzmq", "numpy")
 _EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho", "sface": "huggingface_hub"}
@@ -44,9 +45,7 @@ def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
         except EdgefaceError as error:
             yield Finding("fail", subject, str(error))
         except Exception as error:
-            advice = "Install edgeface again, in a new virtual environment."
-            if "libGL" in str(error) or "libg" in str(error):
-                advice = "OpenCV needs two system libraries: sudo apt install libgl1 libglib2.0-0"
+            advice = system_library_remedy(error) or "Install edgeface again, in a new environment."
             yield Finding("fail", subject, f"{type(error).__name__}: {error}", advice)
 
 
@@ -71,14 +70,13 @@ def _opencv() -> Finding:
 
 
 def _faces() -> Finding:
-    import matplotlib
-
+    from edgeface.media.bundled import PORTRAIT
     from edgeface.media.photo import read_photo
     from edgeface.training.base import BASE_COMPENSATIONS, base_encoder
     from edgeface.vision.finder import Finder
     from edgeface.vision.prepare import prepare
 
-    portrait = read_photo(Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg"))
+    portrait = read_photo(PORTRAIT)
     with Finder() as finder:
         sightings = finder.find(portrait)
     if not sightings:

@@ -8,7 +8,7 @@ from pathlib import Path
 from edgeface.apps.cameras import open_camera
 from edgeface.apps.sitting import sit_before
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.files import write_private
+from edgeface.files import AnyPath, write_private
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.subscribers.dashboard.history import default_history_path, erase_person
@@ -25,8 +25,6 @@ from edgeface.training.shots import Shot, read_shots
 from edgeface.training.store import changing, read_earlier, write_model
 from edgeface.training.subjects import choose_takes
 from edgeface.training.views import Viewer
-
-AnyPath = str | PathLike[str]
 
 
 def enroll(

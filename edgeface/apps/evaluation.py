@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
 
 from edgeface.errors import EdgefaceError
-from edgeface.model.model import Model
+from edgeface.files import AnyPath
+from edgeface.model.model import Model, as_model
 from edgeface.training.looking import Progress, find_in_photo, in_parallel
 from edgeface.training.photos import files_under, list_people, named_as_media
 from edgeface.training.report import Note
@@ -109,13 +109,13 @@ class Evaluation:
 
 
 def evaluate(
-    photos: str | PathLike[str],
-    model: Model | str | PathLike[str],
+    photos: AnyPath,
+    model: Model | AnyPath,
     *,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Try photos laid out as for `train`. A name that the model lacks stands for a stranger."""
-    opened = model if isinstance(model, Model) else Model.open(model)
+    opened = as_model(model)
     names = opened.names
     enrolled = set(names)
     spelling = {name.casefold(): name for name in names}

@@ -1,7 +1,6 @@
 """An evaluation as a picture: where the scores lie, and what another threshold would give."""
 
 import io
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 
 from edgeface.apps.evaluation import Evaluation
 from edgeface.errors import WrongCallError
-from edgeface.files import write_private
+from edgeface.files import AnyPath, write_private
 
 _RIGHT, _WRONG, _STRANGER = "#1b7f5c", "#d1495b", "#8d99ae"
 _FORMATS = (".png", ".svg", ".pdf")
@@ -20,7 +19,7 @@ def check_plot_path(path: Path) -> None:
         raise WrongCallError(f"cannot plot to {path}: end the name with {', '.join(_FORMATS)}")
 
 
-def plot_evaluation(evaluation: Evaluation, path: str | PathLike[str]) -> None:
+def plot_evaluation(evaluation: Evaluation, path: AnyPath) -> None:
     path = Path(path)
     check_plot_path(path)
     trials = evaluation.trials

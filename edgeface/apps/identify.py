@@ -3,18 +3,19 @@
 from os import PathLike
 
 from edgeface.events.types import Face
+from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture, Image
 from edgeface.media.photo import Photo
-from edgeface.model.model import Model
+from edgeface.model.model import Model, as_model
 from edgeface.model.thresholds import Match
 from edgeface.training.looking import find_faces, find_in_photo
 from edgeface.vision.prepare import prepare
 from edgeface.vision.sighting import Sighting
 
 
-def identify(image: str | PathLike[str] | Image, model: Model | str | PathLike[str]) -> list[Face]:
+def identify(image: AnyPath | Image, model: Model | AnyPath) -> list[Face]:
     """The faces in a photo file or a BGR array, the largest first. Any thread may call it."""
-    model = model if isinstance(model, Model) else Model.open(model)
+    model = as_model(model)
     if isinstance(image, str | PathLike):
         photo, found = find_in_photo(image)
     else:

@@ -3,7 +3,6 @@
 import io
 import warnings
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from edgeface.apps.identify import as_face, verdict
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Face
-from edgeface.files import write_private
+from edgeface.files import AnyPath, write_private
 from edgeface.media.frame import Image
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
@@ -49,10 +48,10 @@ class Inspection:
 
 
 def inspect(
-    model: str | PathLike[str],
-    photo: str | PathLike[str] | None = None,
+    model: AnyPath,
+    photo: AnyPath | None = None,
     *,
-    out: str | PathLike[str] | None = None,
+    out: AnyPath | None = None,
 ) -> Inspection:
     """Describe a model, and follow a photo's faces through it. `out` gets a PNG of the stages."""
     if out is not None and photo is None:

@@ -3,20 +3,17 @@
 import hashlib
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
-from os import PathLike
 from pathlib import Path
 
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Event
-from edgeface.files import write_private
+from edgeface.files import AnyPath, write_private
 from edgeface.media.clip import DamagedClipError, clip_comment, clip_duration_s, read_clip
 from edgeface.media.clip_writer import ClipWriter
-from edgeface.model.model import Model
+from edgeface.model.model import Model, as_model
 from edgeface.stream.pipeline import Pipeline
 from edgeface.stream.settings import Settings, load_settings
 from edgeface.vision.overlay import draw_faces
-
-AnyPath = str | PathLike[str]
 
 # Enough of a clip to tell it from any other, without reading hours of it twice.
 _BOOT_BYTES = 1 << 20
@@ -48,8 +45,7 @@ def replay(
     model = model or settings.model
     if model is None:
         raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
-    if not isinstance(model, Model):
-        model = Model.open(model, provider=provider or settings.provider)
+    model = as_model(model, provider or settings.provider)
     region = settings.cameras[camera].region if settings.cameras else None
 
     with ExitStack() as stack:

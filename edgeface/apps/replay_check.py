@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from edgeface.apps.expectations import Expectations, Visit, read_expectations
-from edgeface.apps.replay import AnyPath, replay
+from edgeface.apps.replay import replay
 from edgeface.events.types import Event, Left
+from edgeface.files import AnyPath
 from edgeface.model.model import Model
 
 
@@ -49,7 +50,13 @@ def worth_listing(seen: Sequence[Visit], tolerance_s: float) -> list[Visit]:
 def differences(expected: Expectations, seen: Sequence[Visit]) -> list[str]:
     """A sentence for each difference. None means that the check has passed."""
     tolerance_s = expected.tolerance
-    wanted, seen = _joined(expected.visit, tolerance_s), _joined(seen, tolerance_s)
+    # A gap of about the tolerance may be joined on one side only, so they are also compared apart.
+    return _compare(expected.visit, seen, tolerance_s) and _compare(
+        _joined(expected.visit, tolerance_s), _joined(seen, tolerance_s), tolerance_s
+    )
+
+
+def _compare(wanted: Sequence[Visit], seen: Sequence[Visit], tolerance_s: float) -> list[str]:
     fits = [
         [index for index, visit in enumerate(seen) if _fits(want, visit, tolerance_s)]
         for want in wanted

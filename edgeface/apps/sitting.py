@@ -1,16 +1,15 @@
 """Guiding a person in front of a camera until it has varied, good views of them."""
 
 import logging
-import time
 from collections import Counter
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 
 from edgeface.apps.cameras import within
 from edgeface.errors import EdgefaceError
-from edgeface.media.frame import BgrPicture, Frame
-from edgeface.media.source import Source
-from edgeface.stream.settings import Region
+from edgeface.media.frame import Frame
+from edgeface.media.source import Source, as_frame
+from edgeface.stream.region import Shares
 from edgeface.training.footage import SAMPLE_PERIOD_S, Footage, varied
 from edgeface.training.views import View, Viewer
 
@@ -33,18 +32,13 @@ _ADVICE = {
 }
 
 
-def sit_before(source: Source, viewer: Viewer, region: Region | None = None) -> list[View]:
+def sit_before(source: Source, viewer: Viewer, region: Shares | None = None) -> list[View]:
     """Watch until there are enough views of one person, logging what is still needed."""
-    with closing(_timed(source)) as frames:
+    with closing(as_frame(given) for given in source.frames()) as frames:
         return _sit(frames, viewer, region)
 
 
-def _timed(source: Source) -> Generator[Frame, None, None]:
-    for frame in source.frames():
-        yield frame if isinstance(frame, Frame) else Frame(BgrPicture(frame), time.time())
-
-
-def _sit(frames: Iterable[Frame], viewer: Viewer, region: Region | None) -> list[View]:
+def _sit(frames: Iterable[Frame], viewer: Viewer, region: Shares | None) -> list[View]:
     footage = Footage(viewer)
     troubles: Counter[str] = Counter()
     start_s, due_s, advice, advice_due_s = None, 0.0, "", 0.0

@@ -20,8 +20,8 @@ from edgeface.media.frame import Frame, Image, Picture, Window
 from edgeface.media.source import PacedClip
 from edgeface.model.model import Model
 from edgeface.stream.pipeline import Pipeline
+from edgeface.stream.region import Shares
 from edgeface.stream.runner import MAX_CAMERAS
-from edgeface.stream.settings import Region
 from edgeface.training.base import base_encoder
 from edgeface.training.export import export
 from edgeface.vision.finder import Finder
@@ -103,7 +103,7 @@ def survey(
 
 
 def _watch(
-    frames: Iterable[Frame], model: Model, region: Region | None, seconds: float, sample: _Sample
+    frames: Iterable[Frame], model: Model, region: Shares | None, seconds: float, sample: _Sample
 ) -> None:
     with Pipeline(model, region=region) as pipeline:
         began: tuple[float, float] | None = None

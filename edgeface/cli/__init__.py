@@ -10,6 +10,7 @@ import typer
 
 from edgeface.cli.process import use_no_thread_pools
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.extras import system_library_remedy
 from edgeface.text import error_line
 
 # In the order of --help. Each is the function of that name in the module of that name.
@@ -17,8 +18,6 @@ COMMANDS = (
     *("demo", "train", "enroll", "forget", "identify", "run", "replay", "watch"),
     *("dashboard", "mqtt", "keys", "inspect", "evaluate", "doctor"),
 )
-
-_HEADLESS_REMEDY = "on Debian or Ubuntu, run `sudo apt install libgl1 libglib2.0-0`"
 
 
 def main() -> None:
@@ -42,9 +41,9 @@ def main() -> None:
     except (EdgefaceError, OSError) as error:
         _fail(error, 2 if isinstance(error, WrongCallError) else 1)
     except ImportError as error:
-        if not str(error).startswith(("libGL", "libglib", "libgthread")):
+        if not (remedy := system_library_remedy(error)):
             raise
-        _fail(f"OpenCV lacks a system library ({error}): {_HEADLESS_REMEDY}", 1)
+        _fail(f"OpenCV lacks a system library ({error}): {remedy}", 1)
 
 
 def _version(

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.clip_writer import ClipWriter
+from edgeface.files import AnyPath
 from edgeface.media.decoder import DECODER_OPTIONS, Decoder
 from edgeface.media.frame import Frame, Picture
-
-__all__ = ["ClipWriter", "DamagedClipError", "clip_comment", "clip_duration_s", "read_clip"]
 
 # Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
 _USUAL_FPS = 25
@@ -95,7 +92,7 @@ def _unreadable(path: Path) -> EdgefaceError:
     )
 
 
-def clip_duration_s(path: str | PathLike[str]) -> float | None:
+def clip_duration_s(path: AnyPath) -> float | None:
     """The length that a clip states, if it does."""
     with _open(Path(path)) as (container, decoder):
         stream = decoder.stream
@@ -104,7 +101,7 @@ def clip_duration_s(path: str | PathLike[str]) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
-def clip_comment(path: str | PathLike[str]) -> str | None:
+def clip_comment(path: AnyPath) -> str | None:
     """What its writer said of a clip, or None if it is unreadable or has no comment."""
     with suppress(EdgefaceError), _open(Path(path)) as (container, _):
         # Matroska has its tags in capitals.
@@ -131,7 +128,7 @@ def _pictures(
     decoder.faults += not whole
 
 
-def read_clip(path: str | PathLike[str]) -> Generator[Frame, None, None]:
+def read_clip(path: AnyPath) -> Generator[Frame, None, None]:
     """Every frame that can be read. If some could not, DamagedClipError follows the last."""
     with _open(Path(path)) as (container, decoder):
         period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)

@@ -1,7 +1,6 @@
 """Frames to an H.264 file."""
 
 from fractions import Fraction
-from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +8,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import AnyPath
 from edgeface.media.frame import Image
 
 _TICK_S = Fraction(1, 90_000)
@@ -19,7 +19,7 @@ _ENCODER_OPTIONS = {"preset": "veryfast", "bf": "0"}
 class ClipWriter:
     """The clip keeps each frame's time, and takes its size from the first, made even."""
 
-    def __init__(self, path: str | PathLike[str], fps: float, comment: str = "") -> None:
+    def __init__(self, path: AnyPath, fps: float, comment: str = "") -> None:
         self._path = Path(path)
         try:
             # An absolute path is never taken for a URL.

@@ -1,22 +1,19 @@
 """Text as pixels. OpenCV's own fonts hold only ASCII, and names do not."""
 
 from functools import lru_cache
-from pathlib import Path
 
-import matplotlib
 import numpy as np
 from PIL import Image as PillowImage
 from PIL import ImageDraw, ImageFont
 
+from edgeface.media.bundled import FONT
 from edgeface.media.frame import Image
-
-_FONT = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
 
 
 @lru_cache(maxsize=256)
 def label(text: str, size_px: int, ground_bgr: tuple[int, int, int]) -> Image:
     """A read-only strip of black text on a colour."""
-    font = ImageFont.truetype(_FONT, size_px)
+    font = ImageFont.truetype(FONT, size_px)
     margin = size_px // 4
     size = (round(font.getlength(text)) + 2 * margin, sum(font.getmetrics()))
     strip = PillowImage.new("RGB", size, ground_bgr)

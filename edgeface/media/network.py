@@ -28,6 +28,8 @@ _CONTAINER_OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,rtmp,rtmps,http,https,tcp,tls,udp",
     # Otherwise $http_proxy would be handed the camera's password and its video.
     "http_proxy": "none",
+    # Cameras sign their own certificates.
+    "tls_verify": "0",
     # Microseconds. By default FFmpeg studies a stream for seconds, and guesses at timestamps by
     # holding frames back.
     "analyzeduration": "100000",

@@ -4,7 +4,6 @@ import os
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +14,7 @@ from PIL.ExifTags import Base as Tag
 from PIL.Image import Transpose
 
 from edgeface.errors import EdgefaceError
+from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture, Image, Picture
 
 # Above the 200 megapixels of the largest phone sensors.
@@ -46,11 +46,11 @@ class Photo:
     scale: float
 
 
-def read_photo(path: str | PathLike[str]) -> Picture:
+def read_photo(path: AnyPath) -> Picture:
     return read_reduced(path, MAX_SIDE_PX).picture
 
 
-def read_reduced(path: str | PathLike[str], side_px: float) -> Photo:
+def read_reduced(path: AnyPath, side_px: float) -> Photo:
     """Halve the photo while its longer side stays at least this long. JPEGs skip the rest."""
     try:
         if Path(path).is_fifo():

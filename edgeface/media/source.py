@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import AnyPath
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
-from edgeface.media.frame import Frame, Image
+from edgeface.media.frame import BgrPicture, Frame, Image
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
 
@@ -32,7 +33,7 @@ class Source(Protocol):
 class PacedClip:
     """A recording that plays once, at its own pace, as if it were happening now."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: AnyPath) -> None:
         clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
         self.path = path
 
@@ -77,3 +78,8 @@ def open_source(
             + (": the NAME of NAME=SOURCE takes letters, digits, _ and -" if "=" in text else "")
         )
     return PacedClip(path)
+
+
+def as_frame(given: Frame | Image) -> Frame:
+    """What a source gave. A bare array was captured just now."""
+    return given if isinstance(given, Frame) else Frame(BgrPicture(given), time.time())

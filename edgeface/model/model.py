@@ -1,13 +1,13 @@
 """A model file, loaded and ready to match faces."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import AnyPath
 from edgeface.model.metadata import DIGEST_KEY, damaged, read_metadata
 from edgeface.model.runtime import open_session
 from edgeface.model.thresholds import Match
@@ -45,7 +45,7 @@ class Model:
         self.thresholds = self.metadata.encoder.thresholds
 
     @classmethod
-    def open(cls, path: str | PathLike[str], *, provider: str = "cpu") -> Self:
+    def open(cls, path: AnyPath, *, provider: str = "cpu") -> Self:
         return cls(read_model_file(Path(path)), provider=provider, source=str(path))
 
     @property
@@ -65,3 +65,7 @@ class Model:
             self.thresholds.judge(embedding, row, face.quality)
             for embedding, row, face in zip(embeddings, scores, faces, strict=True)
         ]
+
+
+def as_model(model: Model | AnyPath, provider: str = "cpu") -> Model:
+    return model if isinstance(model, Model) else Model.open(model, provider=provider)

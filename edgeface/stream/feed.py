@@ -7,8 +7,8 @@ from collections.abc import Generator
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import DamagedClipError
-from edgeface.media.frame import BgrPicture, Frame, check_frame_size
-from edgeface.media.source import Source
+from edgeface.media.frame import Frame, check_frame_size
+from edgeface.media.source import Source, as_frame
 
 # Seconds that a frame may wait for its turn. Networks deliver frames in bunches and a new face
 # costs a few frames' work, neither of which is overload: eight cameras that all find a face at once
@@ -113,7 +113,7 @@ class Feed:
             for given in frames:
                 if self._stopped.is_set():
                     return
-                frame = given if isinstance(given, Frame) else Frame(BgrPicture(given), time.time())
+                frame = as_frame(given)
                 check_frame_size(frame.picture.width, frame.picture.height)
                 with self._changed:
                     self._waiting.append((frame, time.monotonic()))

@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from os import PathLike
 from pathlib import Path
 
-from edgeface.model.model import Model
+from edgeface.files import AnyPath
+from edgeface.model.model import Model, as_model
 from edgeface.stream.feed import reason_for
 
 log = logging.getLogger(__name__)
@@ -17,12 +17,12 @@ _LOOK_S = 0.25
 class ModelWatch:
     """Any thread may read `model` and `error`. A model given as an object has no file to follow."""
 
-    def __init__(self, model: Model | str | PathLike[str], provider: str) -> None:
+    def __init__(self, model: Model | AnyPath, provider: str) -> None:
         self._path = None if isinstance(model, Model) else Path(model)
         self._provider = provider
         # Taken before the file is read, so that a change in between is seen as one.
         self._seen = self._signature()
-        self.model = model if isinstance(model, Model) else Model.open(model, provider=provider)
+        self.model = as_model(model, provider)
         self.error: str | None = None
 
     def follow(self, stopped: threading.Event) -> None:

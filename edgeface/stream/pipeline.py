@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from edgeface.errors import WrongCallError
 from edgeface.events.types import (
+    LABEL_PATTERN,
     Arrived,
     Cause,
     Event,
@@ -19,15 +20,13 @@ from edgeface.events.types import (
     Stranger,
     TrackedFace,
 )
-from edgeface.media.frame import Image, Picture, Window, as_picture, check_frame_size
-from edgeface.model.model import Model
+from edgeface.files import AnyPath
+from edgeface.media.frame import Image, Picture, as_picture, check_frame_size
+from edgeface.model.model import Model, as_model
 from edgeface.stream.lookout import Lookout
+from edgeface.stream.region import REGION_RULE, Shares, is_region, window_of
 from edgeface.stream.tracker import Change, Tracker
 from edgeface.vision.finder import Finder
-from edgeface.vision.sighting import Box
-
-# Left, top, right and bottom, as shares of the frame.
-Shares = tuple[float, float, float, float]
 
 _FACES_PERIOD_S = 0.1
 # After a gap this long between frames, whoever is in view is on a new visit.
@@ -44,7 +43,7 @@ class Pipeline:
 
     def __init__(
         self,
-        model: Model,
+        model: Model | AnyPath,
         camera: str = "cam0",
         *,
         device: str | None = None,
@@ -54,16 +53,16 @@ class Pipeline:
     ) -> None:
         device = default_device() if device is None else device
         for label in (camera, device):
-            if not re.fullmatch(r"[A-Za-z0-9_-]+", label):
+            if not re.fullmatch(LABEL_PATTERN, label):
                 raise WrongCallError(
                     f"{label!r} cannot name a camera or device: use letters, digits, _ and -"
                 )
-        self._region = left, top, right, bottom = region or (0, 0, 1, 1)
-        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise WrongCallError(f"a region is left, top, right, bottom from 0 to 1, not {region}")
+        self._region = region or (0, 0, 1, 1)
+        if not is_region(self._region):
+            raise WrongCallError(f"the region {REGION_RULE}")
         boot = boot or secrets.token_hex(8)
         self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
-        self._model = model
+        self._model = model = as_model(model)
         self._tracker = Tracker(model.people, model.thresholds.same_face)
         self._finder = Finder()
         self._lookout: Lookout | None = None
@@ -111,8 +110,9 @@ class Pipeline:
         self._lookout, self._faces_sent_s = None, -math.inf
         return [self._event(change) for change in self._tracker.end_all(cause)]
 
-    def set_model(self, model: Model) -> None:
+    def set_model(self, model: Model | AnyPath) -> None:
         """Swap the model. The next `process` or `flush` ends the visits of people not in it."""
+        model = as_model(model)
         same_encoder = model.metadata.encoder.id == self._model.metadata.encoder.id
         self._model = model
         self._tracker.set_people(
@@ -160,11 +160,8 @@ class Pipeline:
         if self._lookout is None or size != self._size:
             for track in self._tracker.tracks:
                 track.lose_to_resizing(width / self._size[0], height / self._size[1])
-            left, top, right, bottom = self._region
-            whole = Window(0, 0, width, height)
-            box = Box(left * width, top * height, (right - left) * width, (bottom - top) * height)
             self._size = size
-            self._lookout = Lookout(self._finder, box.within(whole) or Window(0, 0, 1, 1))
+            self._lookout = Lookout(self._finder, window_of(self._region, width, height))
         return self._lookout
 
     def _header(self, kind: str) -> dict[str, Any]:

@@ -7,13 +7,13 @@ import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from os import PathLike
 from typing import Protocol
 
 from edgeface.errors import WrongCallError
 from edgeface.events.images import ImageHeader
 from edgeface.events.publisher import Publisher
 from edgeface.events.types import Event, TrackedFace
+from edgeface.files import AnyPath
 from edgeface.media.frame import Picture
 from edgeface.media.source import Source
 from edgeface.model.model import Model
@@ -21,7 +21,7 @@ from edgeface.stream.feed import Feed
 from edgeface.stream.images import Jpeg, Snapshots
 from edgeface.stream.model_watch import ModelWatch
 from edgeface.stream.pipeline import Pipeline
-from edgeface.stream.settings import Region
+from edgeface.stream.region import Shares
 from edgeface.stream.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -56,11 +56,11 @@ class Runner:
 
     def __init__(
         self,
-        model: Model | str | PathLike[str],
+        model: Model | AnyPath,
         sources: Mapping[str, Source],
         sinks: Iterable[Sink],
         *,
-        regions: Mapping[str, Region | None] | None = None,
+        regions: Mapping[str, Shares | None] | None = None,
         device: str | None = None,
         provider: str = "cpu",
         preview: bool = False,

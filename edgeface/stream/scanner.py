@@ -126,7 +126,8 @@ class Scanner:
         # Only changed cells are brought up to date, so a slow change adds up until it counts.
         np.copyto(self._reference, roots, where=changed)
         # A face changes a patch of cells, where noise changes single ones and tremor thin lines.
-        return changed[1:, 1:] & changed[1:, :-1] & changed[:-1, 1:] & changed[:-1, :-1]
+        pairs: Image = changed[1:] & changed[:-1]
+        return np.asarray(pairs[:, 1:] & pairs[:, :-1])
 
     def _cells_under(self, box: Box) -> tuple[slice, slice]:
         inside = box.moved(-self._area.left, -self._area.top)

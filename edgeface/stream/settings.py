@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
@@ -20,23 +19,17 @@ from pydantic_core import ErrorDetails
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.types import Label
+from edgeface.files import AnyPath
+from edgeface.stream.region import REGION_RULE, Shares, is_region
 from edgeface.toml_file import BACKSLASH_HINT, read_toml
 
 VERSION = 1
 
-# Left, top, right and bottom, as shares of the frame's width and height.
-Region = tuple[float, float, float, float]
-
 
 def _region(given: object) -> object:
-    if isinstance(given, list | tuple) and [type(n) in (int, float) for n in given] == [True] * 4:
-        left, top, right, bottom = given
-        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
-            return given
-    raise ValueError(
-        "must be [left, top, right, bottom] as shares of the frame from 0 to 1, "
-        "such as [0.25, 0, 0.75, 1]"
-    )
+    if not is_region(given):
+        raise ValueError(REGION_RULE)
+    return given
 
 
 def _text(given: object) -> str:
@@ -63,7 +56,7 @@ class _Table(BaseModel):
 
 class CameraSettings(_Table):
     source: _Text | None = Field(default=None, repr=False)
-    region: Annotated[Region, BeforeValidator(_region)] | None = None
+    region: Annotated[Shares, BeforeValidator(_region)] | None = None
 
 
 class Settings(_Table):
@@ -79,7 +72,7 @@ class Settings(_Table):
     cameras: dict[Label, CameraSettings] = {}
 
 
-def load_settings(path: str | PathLike[str]) -> Settings:
+def load_settings(path: AnyPath) -> Settings:
     """`model` and `keys` come back resolved against the file's folder; sources stay as typed."""
     path = Path(path)
     tables = read_toml(path, VERSION)

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events.address import is_loopback
-from edgeface.subscribers.extras import importing_extra
+from edgeface.extras import importing_extra
 
 with importing_extra("mqtt"):
     from paho.mqtt.client import Client

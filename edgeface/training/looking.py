@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from os import PathLike
 from typing import TYPE_CHECKING, TypeVar
 
+from edgeface.files import AnyPath
 from edgeface.media.frame import Picture
 from edgeface.media.photo import Photo, read_reduced
 from edgeface.vision.sighting import Sighting
@@ -55,9 +55,7 @@ def find_faces(picture: Picture) -> list[Sighting]:
         return finder.find(picture)
 
 
-def find_in_photo(
-    path: str | PathLike[str], *, every_face: bool = True
-) -> tuple[Photo, list[Sighting]]:
+def find_in_photo(path: AnyPath, *, every_face: bool = True) -> tuple[Photo, list[Sighting]]:
     """The faces in the pixels of the reduced photo. Lesser faces may be coarse, if so asked."""
     photo = read_reduced(path, _EVERY_FACE_SIDE_PX if every_face else _SUBJECT_SIDE_PX)
     found = find_faces(photo.picture)

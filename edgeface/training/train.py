@@ -1,12 +1,12 @@
 """From a folder of photos to a model file."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.training.base import base_encoder
 from edgeface.training.carry_over import carry_over, check_encoder_change
@@ -25,14 +25,14 @@ from edgeface.vision.prepare import Recipe
 
 
 def train(
-    photos: str | PathLike[str],
-    model: str | PathLike[str],
+    photos: AnyPath,
+    model: AnyPath,
     *,
     compensation: str | None = None,
     fit: bool = False,
     pixels: int | None = None,
-    embedder: str | PathLike[str] | None = None,
-    strangers: str | PathLike[str] | None = None,
+    embedder: AnyPath | None = None,
+    strangers: AnyPath | None = None,
     no_strangers: bool = False,
     restore: Iterable[str] = (),
     progress: Progress | None = None,
@@ -49,10 +49,6 @@ def train(
     base = None if fit else compensation
     encoder = base_encoder(base) if embedder is None else load_embedder(embedder)
     contents = read_earlier(model)
-    unsaid = embedder is None and compensation is None and not fit
-    if unsaid and contents and contents.encoder.info.kind == "embedder":
-        # It was chosen because the base encoder would not do here.
-        encoder = contents.encoder
     earlier = Gallery.of(contents) if contents else Gallery(encoder)
     passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
     entries = list_people(photos)

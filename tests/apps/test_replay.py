@@ -16,7 +16,7 @@ from edgeface.apps.expectations import Visit, read_expectations, write_expectati
 from edgeface.apps.replay_check import differences
 from edgeface.media.clip import read_clip
 
-[DOCUMENTED] = blocks("docs/replay.md", "toml")
+[DOCUMENTED] = blocks("replay.md", "toml")
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def visit(who, start=None, end=None):
 
 
 def test_the_documented_commands_make_a_test_that_passes(site, cli):
-    [commands] = blocks("docs/replay.md", "sh")
+    [commands] = blocks("replay.md", "sh")
     for line in commands.splitlines():
         done = cli(*shlex.split(line)[1:])
         assert done.returncode == 0, done.stderr
@@ -57,7 +57,7 @@ def test_the_documented_commands_make_a_test_that_passes(site, cli):
 def test_the_documented_file_passes_the_documented_pytest(site):
     (site / "door.toml").write_text(DOCUMENTED)
     example = {}
-    exec(blocks("docs/replay.md", "python")[0], example)
+    exec(blocks("replay.md", "python")[0], example)
     example["test_the_door"]()
     (site / "door.toml").write_text(DOCUMENTED.replace("Grace", "Eileen"))
     with pytest.raises(AssertionError, match=r'Expected "Eileen" from 0.0 s to 2.0 s, but saw "Gr'):
@@ -141,6 +141,7 @@ def test_a_no_break_space_in_a_name_is_a_space():
     ("wanted", "seen", "said"),
     [
         ([visit("A", 0, 9)], [visit("A", 0.5, 4), visit("A", 4.8, 9)], []),
+        ([visit("A", 0, 2), visit("A", 3.04, 5)], [visit("A", 0, 2), visit("A", 2.96, 5)], []),
         ([visit("A")], [visit("A", 3, 4), visit("unsure", 5, 5.5)], []),
         ([visit("stranger"), visit("stranger", 1)], [visit("stranger", t, 9) for t in (1, 5)], []),
         (

@@ -6,16 +6,8 @@ import threading
 import time
 
 import pytest
-from wire import (
-    ANY_PORT,
-    PATIENCE_S,
-    ROOT,
-    next_of,
-    plain_subscriber,
-    receive_until,
-    running,
-    until,
-)
+from manual import ROOT
+from wire import ANY_PORT, PATIENCE_S, next_of, plain_subscriber, receive_until, running, until
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import ImageHeader, Publisher, Subscriber

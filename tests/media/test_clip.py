@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.media.clip import ClipWriter, DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.clip_writer import ClipWriter
 from edgeface.media.frame import Window
 
 

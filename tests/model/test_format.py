@@ -3,7 +3,6 @@
 Its encoder is a random projection of a 12x10 crop, and its two people are a slope and stripes.
 """
 
-import re
 import runpy
 import shutil
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from manual import blocks
 
 import edgeface
 from edgeface.apps.inspection import inspect
@@ -41,8 +41,7 @@ def test_a_format_1_model_can_still_be_changed(tmp_path):
 def test_the_documented_script_runs_a_model_on_plain_onnxruntime(
     grace_model, grace, tmp_path, monkeypatch, capsys
 ):
-    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
-    [script] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    [script] = blocks("model-format.md", "python")
     assert len(script.splitlines()) == 5
     assert "import edgeface" not in script
     monkeypatch.chdir(tmp_path)

@@ -7,7 +7,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 import edgeface
-from edgeface.media.clip import ClipWriter
+from edgeface.media.clip_writer import ClipWriter
 
 
 class Studio:

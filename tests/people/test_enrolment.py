@@ -15,6 +15,7 @@ from edgeface.media.frame import BgrPicture, Frame
 from edgeface.model.metadata import person_id
 from edgeface.subscribers.dashboard import history
 from edgeface.subscribers.site import Visit
+from edgeface.training.base import BASE_COMPENSATIONS
 from edgeface.training.report import UnusablePhotosError
 from edgeface.training.store import read_earlier, write_model
 from tools.rig.mjpeg import mjpeg_camera
@@ -129,7 +130,7 @@ def test_training_keeps_the_enrolled_and_drops_who_left_the_folder(
     assert studio.who(trained) == ("Hopper", "Eileen")
 
 
-@pytest.mark.parametrize("change", [{"compensation": "scwad"}, {"fit": True}])
+@pytest.mark.parametrize("change", [{"compensation": BASE_COMPENSATIONS[1]}, {"fit": True}])
 @pytest.mark.parametrize("bad_photo", [False, True])
 def test_a_new_encoder_may_not_lose_an_enrolled_person(
     trained, photos, studio, eileen_jpg, change, bad_photo
@@ -149,11 +150,14 @@ def test_saved_views_carry_a_person_over_to_a_new_encoder(trained, photos, studi
     [saved] = (photos / "Eileen").iterdir()
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert views(edgeface.train(photos, trained))["Eileen"] == (0, 1)
-    report = edgeface.train(photos, trained, compensation="scwad")
+    report = edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1])
     assert kinds(report) == {("encoder", None), ("rebuilt", "Eileen")}
     assert studio.who(trained) == ("Grace", "Eileen")
     edgeface.enroll("Eileen", corner, model=trained, add=True)
-    assert views(edgeface.train(photos, trained, compensation="scwad"))["Eileen"] == (1, 1)
+    assert views(edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1]))["Eileen"] == (
+        1,
+        1,
+    )
     edgeface.forget("Eileen", trained)
     assert not (photos / "Eileen").exists()
 

@@ -12,6 +12,7 @@ import pytest
 import edgeface
 from edgeface.errors import EdgefaceError
 from edgeface.training import store
+from edgeface.training.base import BASE_COMPENSATIONS
 
 
 @pytest.fixture(params=["train", "enroll", "forget"])
@@ -109,13 +110,13 @@ def test_an_enrolment_during_a_change_of_encoder_stops_it(trained, photos, studi
         edgeface.enroll("Eileen", eileen_jpg, model=trained)
 
     with pytest.raises(EdgefaceError, match="would lose Eileen"):
-        edgeface.train(photos, trained, compensation="scwad", progress=meanwhile)
+        edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1], progress=meanwhile)
     assert studio.who(trained) == ("Grace", "Eileen")
 
 
 def test_a_change_of_encoder_during_an_enrolment_stops_it(trained, photos, eileen_jpg):
     def meanwhile(*_):
-        edgeface.train(photos, trained, compensation="scwad")
+        edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1])
 
     with pytest.raises(EdgefaceError, match="another encoder meanwhile"):
         edgeface.enroll("Eileen", eileen_jpg, model=trained, progress=meanwhile)

@@ -4,7 +4,7 @@ import pytest
 
 import edgeface
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.training.base import base_encoder
+from edgeface.training.base import BASE_COMPENSATIONS, base_encoder
 
 
 @pytest.fixture
@@ -29,10 +29,12 @@ def test_later_changes_keep_the_calibration(calibrated, photos, model, eileen_jp
 
 def test_a_new_encoder_drops_the_calibration_only_when_told_to(calibrated, photos, model):
     with pytest.raises(EdgefaceError, match="--strangers DIR again, or --no-strangers"):
-        edgeface.train(photos, model, compensation="scwad")
-    report = edgeface.train(photos, model, compensation="scwad", no_strangers=True)
+        edgeface.train(photos, model, compensation=BASE_COMPENSATIONS[1])
+    report = edgeface.train(photos, model, compensation=BASE_COMPENSATIONS[1], no_strangers=True)
     assert "Dropped the calibration on strangers" in map(str, report.notes)
-    assert edgeface.Model.open(model).thresholds == base_encoder("scwad").info.thresholds
+    assert (
+        edgeface.Model.open(model).thresholds == base_encoder(BASE_COMPENSATIONS[1]).info.thresholds
+    )
 
 
 def test_strangers_that_cannot_serve_are_refused(photos, model, studio, tmp_path):

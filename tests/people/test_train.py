@@ -294,10 +294,3 @@ def test_a_photo_that_nobody_named_does_not_become_a_person(photos, model, studi
 def test_a_doubled_suffix_is_no_part_of_the_name(photos, model, studio):
     studio.save(photos / "Eileen.jpg.jpg", studio.eileen)
     assert views(edgeface.train(photos, model)) == {"Eileen": 1, "Grace": 1}
-
-
-def test_an_embedder_stays_until_another_encoder_is_named(photos, model, data):
-    edgeface.train(photos, model, embedder=data / "nets" / "mobilefacenet.onnx")
-    for options, kind in ({}, "embedder"), ({"compensation": "scfa"}, "base"):
-        edgeface.train(photos, model, **options)
-        assert edgeface.Model.open(model).metadata.encoder.kind == kind

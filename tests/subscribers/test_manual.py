@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 import jsonschema
-from wire import ANY_PORT, PATIENCE_S, blocks, commands, running, until
+from manual import blocks, commands
+from wire import ANY_PORT, PATIENCE_S, running, until
 
 from edgeface.events import Publisher, event_schema
 from edgeface.events.keyring import add_subscriber

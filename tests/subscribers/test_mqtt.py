@@ -13,9 +13,10 @@ from pathlib import Path
 
 import jinja2
 import pytest
+from manual import commands
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from wire import ANY_PORT, commands, dead_address, running, until
+from wire import ANY_PORT, dead_address, running, until
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Publisher

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import matplotlib
 import psutil
 from skimage.data import data_dir
 
 import edgeface
 from edgeface.files import write_private
+from edgeface.media.bundled import PORTRAIT
 from edgeface.media.frame import Image
 from edgeface.media.photo import read_photo
 from tools.rig.device import Device, Message, subscribe
@@ -58,7 +58,7 @@ class Ordeal:
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         portraits = {
-            "Grace": _portrait(Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")),
+            "Grace": _portrait(PORTRAIT),
             "Eileen": _portrait(Path(data_dir, "astronaut.png"))[:300, 80:380],
         }
         (folder / "photos").mkdir()

@@ -24,9 +24,9 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from edgeface.events import Event, ImageHeader, Publisher
+from edgeface.media.bundled import PORTRAIT
 from edgeface.subscribers.dashboard.history import create_history, open_history, save
 from edgeface.subscribers.site import Visit, first_id_at
-from tools.dashboard_picture import PORTRAIT
 from tools.simulated import HEIGHT, WIDTH, SimulatedCamera
 
 PEOPLE = 2000

@@ -14,10 +14,10 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Subscriber
 from edgeface.events.address import is_loopback
 from edgeface.events.subscriber import KeyFiles
+from edgeface.extras import importing_extra
 from edgeface.subscribers.dashboard.feed import Feed
 from edgeface.subscribers.dashboard.history import create_history, open_history, resume
 from edgeface.subscribers.dashboard.recorder import Recorder
-from edgeface.subscribers.extras import importing_extra
 
 with importing_extra("dashboard"):
     import uvicorn

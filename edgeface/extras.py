@@ -1,4 +1,4 @@
-"""Packages that only one subscriber needs are installed only on request."""
+"""Telling the user how to install what an import lacks."""
 
 import shlex
 import sys
@@ -17,3 +17,10 @@ def importing_extra(extra: str) -> Iterator[None]:
             f"the {extra} extra is not installed (no {error.name}): in the edgeface folder, run "
             f'{shlex.quote(sys.executable)} -m pip install -e ".[{extra}]"'
         ) from None
+
+
+def system_library_remedy(error: Exception) -> str | None:
+    """What to do if this is OpenCV failing to load on Linux without a desktop."""
+    if str(error).startswith(("libGL", "libglib", "libgthread")):
+        return "on Debian or Ubuntu, run `sudo apt install libgl1 libglib2.0-0`"
+    return None
