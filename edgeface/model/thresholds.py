@@ -26,9 +26,9 @@ class _Limit(NamedTuple):
 
 # From the validation protocols whose enrolment and probes share one bad camera.
 _LIMITS = (
-    _Limit("small", good=56, poor=30, unusable=30, cost=0.45),
-    _Limit("dark", good=14, poor=5, unusable=1.5, cost=0.8),
-    _Limit("blurred", good=0.125, poor=0.08, unusable=0.04, cost=1.0),
+    _Limit("small", good=56, poor=30, unusable=30, cost=0.4),
+    _Limit("dark", good=14, poor=5, unusable=1.5, cost=0.9),
+    _Limit("blurred", good=0.125, poor=0.08, unusable=0.04, cost=0.9),
     # Measured negative, so that more is better here too. Turned strangers score no higher.
     _Limit("turned", good=-25, poor=-50, unusable=-50, cost=0),
 )
@@ -73,6 +73,18 @@ def _appraise(quality: Quality) -> _Appraisal:
     return _Appraisal(reason, worst, True, cost)
 
 
+class Conditions(BaseModel, frozen=True):
+    """An embedding's last numbers, which describe the light and the pose and not the person.
+
+    Two people look more alike under the same conditions. So the score is 1 - stretch * (1 - the
+    cosine of the other numbers), and the stretch grows with the cosine c of these.
+    """
+
+    dimensions: int = Field(gt=0)
+    # The coefficients of 1, c^2, c^4 and so on.
+    stretch: tuple[float, ...] = Field(min_length=1)
+
+
 class Thresholds(BaseModel, frozen=True):
     # The score that names a good view in a gallery of one, and its rise for ten times the people.
     name: float
@@ -81,19 +93,18 @@ class Thresholds(BaseModel, frozen=True):
     doubt: float = Field(gt=0)
     # Two embeddings taken moments apart with a lower cosine than this show different people.
     same_face: float
-    # Points of a curve: the mean cosine between a person's views, and what their scores lose.
+    conditions: Conditions | None = None
+    # Points of a curve: the mean cosine between a person's views, and what their cosines lose.
     by_agreement: tuple[tuple[float, float], ...] = ()
 
     def handicaps(self, sums: Floats, views: NDArray[np.int_]) -> Floats:
         """What is taken off each person's cosine, given the sum and the number of their views.
 
-        Views that agree closely share a camera, a pose and a light, and so will strangers there.
-        Varied views average those away. One view tells nothing either way.
+        Views that agree come from one camera, whose mark their sum keeps and strangers there
+        share. Varied views average it away. One view tells nothing either way.
         """
-        if not self.by_agreement:
-            return np.zeros(len(sums), np.float32)
         agreement = ((sums**2).sum(axis=1) - views) / np.maximum(views * (views - 1), 1)
-        curve = np.interp(agreement, *np.array(self.by_agreement).T)
+        curve = np.interp(agreement, *np.array(self.by_agreement or [(0, 0)]).T)
         return np.asarray(curve * (1 - 1 / np.maximum(views, 1)), np.float32)
 
     def flaw(self, quality: Quality) -> Reason | None:

@@ -6,7 +6,7 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.training.export import Encoder, unpack
 
 # The default comes first: docs/accuracy.md compares the two.
-BASE_COMPENSATIONS = ("scfa", "scwad")
+BASE_COMPENSATIONS = ("scwad", "scfa")
 
 
 def base_encoder(compensation: str | None = None) -> Encoder:

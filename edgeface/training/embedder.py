@@ -42,11 +42,11 @@ _CONVENTION = "an embedder maps Nx3x112x112 RGB, as (x - 127.5) / 128, to one ve
 # Measured with MobileFaceNet on the background people. Larger networks, and SFace by its published
 # threshold of 0.363, score strangers lower, so for them these err toward `unsure`.
 THRESHOLDS = Thresholds(
-    name=0.51,
-    per_decade=0.055,
-    doubt=0.18,
-    same_face=0.47,
-    by_agreement=((0.7, -0.05), (0.88, 0.03)),
+    name=0.52,
+    per_decade=0.045,
+    doubt=0.16,
+    same_face=0.55,
+    by_agreement=((0.7, -0.03), (0.88, 0.03)),
 )
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.
 _RECIPE = Recipe(geometry=ARCFACE_GEOMETRY, compensation=Gamma(target=85), colour=True)

@@ -22,12 +22,12 @@ from edgeface.model.metadata import (
 )
 from edgeface.model.model import Model
 from edgeface.model.thresholds import Thresholds
+from edgeface.training.scoring import GALLERY, scoring_nodes
 from edgeface.vision.prepare import Recipe
 from edgeface.vision.sighting import Floats
 
 OPSET = 17
 IR_VERSION = 8
-_GALLERY = "gallery/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,30 +93,16 @@ class Contents:
 def export(contents: Contents) -> bytes:
     model = onnx.ModelProto()
     model.CopyFrom(contents.encoder_graph)
-    folder, enrolled, sums, templates, cosines, handicaps = (
-        _GALLERY + name
-        for name in ("folder", "enrolled", "sums", "templates", "cosines", "handicaps")
-    )
-    views = np.array([person.views for person in contents.metadata.people], np.int_)
-    thresholds = contents.metadata.encoder.thresholds
-    taken_off = thresholds.handicaps(contents.folder_sums + contents.enrolled_sums, views)
+    folder, enrolled = GALLERY + "folder", GALLERY + "enrolled"
     model.graph.initializer.extend(
         numpy_helper.from_array(np.ascontiguousarray(rows.T, np.float32), name)
         for name, rows in ((folder, contents.folder_sums), (enrolled, contents.enrolled_sums))
     )
-    # onnxruntime folds the first two nodes into a constant when it loads the file.
-    model.graph.node.extend(
-        [
-            helper.make_node("Add", [folder, enrolled], [sums], sums),
-            helper.make_node("LpNormalization", [sums], [templates], templates, axis=0),
-            helper.make_node("MatMul", ["embedding", templates], [cosines], cosines),
-            helper.make_node(
-                "Constant", [], [handicaps], handicaps, value=numpy_helper.from_array(taken_off)
-            ),
-            helper.make_node("Sub", [cosines, handicaps], ["scores"], _GALLERY + "match"),
-        ]
-    )
-    shape: list[str | int] = ["faces", len(contents.metadata.people)]
+    encoder, people = contents.metadata.encoder, contents.metadata.people
+    views = np.array([person.views for person in people], np.int_)
+    handicaps = encoder.thresholds.handicaps(contents.folder_sums + contents.enrolled_sums, views)
+    model.graph.node.extend(scoring_nodes(folder, enrolled, encoder, handicaps))
+    shape: list[str | int] = ["faces", len(people)]
     model.graph.output.insert(0, helper.make_tensor_value_info("scores", TensorProto.FLOAT, shape))
     entries = {METADATA_KEY: contents.metadata.model_dump_json(), DIGEST_KEY: "0" * DIGEST_LENGTH}
     helper.set_model_props(model, entries)
@@ -133,6 +119,6 @@ def unpack(content: bytes, source: str) -> Contents:
     metadata = read_metadata({p.key: p.value for p in model.metadata_props}, content, source)
     folder_sums, enrolled_sums = (numpy_helper.to_array(t).T for t in model.graph.initializer[-2:])
     del model.graph.initializer[-2:], model.graph.output[0], model.metadata_props[:]
-    while model.graph.node[-1].name.startswith(_GALLERY):
+    while model.graph.node[-1].name.startswith(GALLERY):
         del model.graph.node[-1]
     return Contents(model, metadata, folder_sums, enrolled_sums)

@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from edgeface.model.thresholds import Thresholds
 from edgeface.vision.quality import Quality
 
-THRESHOLDS = Thresholds(
-    name=0.4, per_decade=0.05, doubt=0.2, same_face=0.4, by_agreement=((0.2, -0.1), (0.6, 0.1))
-)
+THRESHOLDS = Thresholds(name=0.4, per_decade=0.05, doubt=0.2, same_face=0.4)
 GOOD = Quality(face_px=100, contrast=35, sharpness=0.35, turn_deg=5)
 
 
@@ -66,12 +64,6 @@ def test_an_unusable_view_decides_nothing(quality, reason):
         match = judge(score, **quality)
         assert (match.state, match.reason, match.weight) == ("unsure", reason, 0)
     assert THRESHOLDS.flaw(replace(GOOD, **quality)) == reason
-
-
-def test_frames_of_one_moment_are_handicapped_and_varied_photos_favoured():
-    one_view, alike, varied = [1, 0, 0, 0], [4, 0, 0, 0], [1, 1, 1, 1]
-    sums = np.array([one_view, alike, varied], np.float32)
-    assert THRESHOLDS.handicaps(sums, np.array([1, 4, 4])) == pytest.approx([0, 0.075, -0.075])
 
 
 @given(

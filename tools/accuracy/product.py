@@ -27,7 +27,7 @@ from tools.stills import TIGHT_SETS, off_centre_px, read_still, set_of
 
 ENCODERS: dict[str, dict[str, Any]] = {
     "base": {},
-    "base-scwad": {"compensation": "scwad"},
+    "base, scfa": {"compensation": "scfa"},
     "embedder": {"embedder": MOBILEFACENET},
     "fit": {"fit": True},
 }

@@ -57,6 +57,19 @@ def texture(graph: Graph) -> str:
     return graph.add("Flatten", graph.add("Sqrt", cells))
 
 
+def shading(graph: Graph) -> str:
+    """The middle of the face in 7 x 6 blocks, which show its light and pose more than who it is.
+
+    The other features ignore mirroring, so this takes the halves' sum and their difference's size.
+    """
+    starts_ends_axes = np.array([[30, 20], [100, 80], [2, 3]])
+    middle = graph.add("Slice", graph.masked, *starts_ends_axes)
+    blocks = graph.add("AveragePool", middle, kernel_shape=[10, 10], strides=[10, 10])
+    left, right = np.eye(6, dtype=np.float32)[:, :3], np.eye(6, dtype=np.float32)[:, :2:-1]
+    even, odd = (graph.add("MatMul", blocks, halves) for halves in (left + right, left - right))
+    return graph.add("Flatten", graph.add("Concat", even, graph.add("Abs", odd), axis=1))
+
+
 def pixels(graph: Graph) -> str:
     """The paper's features, at half the resolution. Only the ablation uses them."""
     cells = graph.add("AveragePool", graph.masked, kernel_shape=[2, 2], strides=[2, 2])

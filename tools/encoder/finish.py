@@ -7,21 +7,28 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.thresholds import Conditions, Thresholds
 from edgeface.training.export import Encoder
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.prepare import Recipe
 from edgeface.vision.sighting import Floats
 from tools.encoder import features
 from tools.encoder.gather import GEOMETRY
-from tools.encoder.projection import Branch, Fitting, fit_graph
+from tools.encoder.projection import CONDITION_DIMENSIONS, Branch, Fitting, fit_graph
 from tools.encoder.validation import PROTOCOLS, Crops, embed, try_out
 
 # No validation protocol may name more of its strangers. They are about half of a test's images.
 STRANGERS_NAMED = 0.01
 # All but `name` were read off the validation protocols, and `name` is set from them on each run.
+# The stretch at c = 1 goes beyond them, as the projection has met the studios and no site's camera.
+# `same_face` lies between one person's frames and two people's, on the GRID talking-head clips.
 _THRESHOLDS = Thresholds(
-    name=0, per_decade=0.06, doubt=0.19, same_face=0.33, by_agreement=((0.2, -0.14), (0.55, 0.07))
+    name=0,
+    per_decade=0.04,
+    doubt=0.15,
+    same_face=0.55,
+    conditions=Conditions(dimensions=CONDITION_DIMENSIONS, stretch=(0.82, 0.29, 0.27)),
+    by_agreement=((0.27, -0.15), (0.5, 0)),
 )
 TEXTURE = Branch(features.texture, dimensions=192, shrinkage=0.5, share=0.45)
 

@@ -1,4 +1,4 @@
-"""From features to an embedding: a discriminant for each kind, and the two side by side."""
+"""From features to an embedding: a discriminant for each kind, then a few numbers on the light."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,17 +14,27 @@ from edgeface.training.lda import Indices
 from edgeface.training.views import direction
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.sighting import Floats
+from tools.encoder.cameras import random_camera
+from tools.encoder.features import shading
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import LFW, MARGIN
 
-DIMENSIONS = 256
+# The sizes and weights here were chosen on the validation protocols.
+_IDENTITY_DIMENSIONS, CONDITION_DIMENSIONS = 248, 8
+# The conditions' share of a plain dot product between embeddings: too small to matter there.
+_CONDITION_SHARE = 0.0025
+# The last of them is this constant, which makes two evenly lit photos alike.
+_ORDINARY = 1.6
 # A studio person has up to 64 photos that differ only in light, and would crowd out all else.
 _STUDIO_WEIGHT = 0.3
-# A person's mean counts for no more than this many photos.
-_MOST_PHOTOS = 4
-_EXAMPLES = 300
 # Strangers under one camera are the danger, and the studio sets are the only examples of them.
 _STUDIO_EVENING = 2
+# What a camera adds to every face counts as this many times the variation within a person.
+_CAMERA_WEIGHT = 2
+_CAMERAS, _FACES_FILMED = 80, 60
+# A person's mean counts for no more than this many photos.
+_MOST_PHOTOS = 4
+_QUANTISING_FACES = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,55 +52,88 @@ class Fitting:
     crops: Sequence[Image]
     person: Indices
     studio: NDArray[np.bool_]
+    # Cameras x faces: which crops each made-up camera filmed. Then what it saw, in that order.
+    originals: Indices
+    filmed: Sequence[Image]
 
     @classmethod
     def read(cls, work: Path) -> "Fitting":
         stored = dict(np.load(work / "faces.npz"))
-        files, chosen = np.split(stored["files"], stored["file_ends"][:-1]), ~stored["held_out"]
-        patches = (cv2.imdecode(files[i], cv2.IMREAD_GRAYSCALE) for i in np.flatnonzero(chosen))
-        return cls(
-            [patch[MARGIN:-MARGIN, MARGIN:-MARGIN].copy() for patch in patches],
-            np.unique(stored["person"][chosen], return_inverse=True)[1],
-            stored["source"][chosen] != LFW,
-        )
+        files = np.split(stored["files"], stored["file_ends"][:-1])
+        files = files[: int((~stored["held_out"]).sum())]
+        patches = (cv2.imdecode(file, cv2.IMREAD_GRAYSCALE) for file in files)
+        crops = [patch[MARGIN:-MARGIN, MARGIN:-MARGIN].copy() for patch in patches]
+        studio, random = stored["source"][: len(files)] != LFW, np.random.default_rng(0)
+        originals = random.choice(np.flatnonzero(~studio), (_CAMERAS, _FACES_FILMED))
+        cameras = [random_camera(random) for _ in originals]
+        filmed = [film(crops[i]) for film, own in zip(cameras, originals, strict=True) for i in own]
+        person = np.unique(stored["person"][: len(files)], return_inverse=True)[1]
+        return cls(crops, person, studio, originals, filmed)
 
-
-def discriminant(rows: Floats, fitting: Fitting, branch: Branch) -> tuple[Floats, Floats]:
-    """The weights and offsets that whiten what varies within a person, and keep what tells most."""
-    counts = np.bincount(fitting.person).astype(np.float32)
-    centres = np.zeros((len(counts), rows.shape[1]), np.float32)
-    np.add.at(centres, fitting.person, rows / counts[fitting.person, None])
-    residuals = rows - centres[fitting.person]
-    residuals[fitting.studio] *= _STUDIO_WEIGHT**0.5
-    within = residuals.T @ residuals
-    within *= len(within) / np.trace(within)
-    within[np.diag_indices_from(within)] += branch.shrinkage
-    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
-    mean = rows.mean(axis=0)
-    between = (centres - mean) * np.sqrt(np.minimum(counts, _MOST_PHOTOS))[:, None] @ whitening
-    weights = whitening @ np.linalg.eigh(between.T @ between)[1][:, -branch.dimensions :]
-    return weights.astype(np.float32), (-mean @ weights).astype(np.float32)
+    def centres(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Each person's number of photos, and their mean row."""
+        counts = np.bincount(self.person).astype(np.float32)
+        centres = np.zeros((len(counts), rows.shape[1]), np.float32)
+        np.add.at(centres, self.person, rows / counts[self.person, None])
+        return counts, centres
 
 
 def fit_graph(
     branches: Sequence[Branch], mask: Floats, compensation: Compensation, fitting: Fitting
 ) -> onnx.ModelProto:
-    faces = np.array([compensation.apply(crop) for crop in fitting.crops])
-    examples = faces[:: max(len(faces) // _EXAMPLES, 1)]
+    faces = np.array([compensation.apply(crop) for crop in (*fitting.crops, *fitting.filmed)])
+    examples = faces[:: max(len(faces) // _QUANTISING_FACES, 1)]
+
+    def measure(features: Callable[[Graph], str]) -> list[Floats]:
+        """Of the crops and of the filmed faces, each averaged with its mirror image."""
+        alone = Graph(mask)
+        model = alone.quantised(alone.model(features(alone)), examples)
+        return np.split(
+            (run(model, faces) + run(model, faces[..., ::-1])) / 2, [len(fitting.crops)]
+        )
+
     graph, parts, seen = Graph(mask), [], []
     for branch in branches:
-        alone = Graph(mask)
-        features = alone.quantised(alone.model(branch.features(alone)), examples)
-        rows = (run(features, faces) + run(features, faces[..., ::-1])) / 2
-        weights, offsets = discriminant(rows, fitting, branch)
+        rows, filmed = measure(branch.features)
+        weights, offsets = _discriminant(rows, filmed, fitting, branch)
         seen.append(direction(rows @ weights + offsets) * branch.share**0.5)
         projected = graph.add("Gemm", branch.features(graph), weights, offsets)
-        unit = graph.add("LpNormalization", projected, axis=1)
-        parts.append(graph.add("Mul", unit, np.array(branch.share**0.5, np.float32)))
+        parts.append(_scaled(graph, projected, branch.share))
     evening = _evening(np.hstack(seen), fitting)
-    joined = graph.add("MatMul", graph.add("Concat", *parts, axis=1), evening)
-    embedding = graph.add("LpNormalization", joined, axis=1)
-    return graph.quantised(graph.model(embedding, evening.shape[1]), examples)
+    identity = graph.add("MatMul", graph.add("Concat", *parts, axis=1), evening)
+    conditions = graph.add("Gemm", shading(graph), *_conditions(measure(shading)[0], fitting))
+    embedding = graph.add(
+        "Concat",
+        _scaled(graph, identity, 1 - _CONDITION_SHARE),
+        _scaled(graph, conditions, _CONDITION_SHARE),
+        axis=1,
+    )
+    model = graph.model(embedding, evening.shape[1] + CONDITION_DIMENSIONS)
+    return graph.quantised(model, examples)
+
+
+def _scaled(graph: Graph, vectors: str, share: float) -> str:
+    """The vectors at the length that gives them this share of a dot product."""
+    unit = graph.add("LpNormalization", vectors, axis=1)
+    return graph.add("Mul", unit, np.array(share**0.5, np.float32))
+
+
+def _discriminant(
+    rows: Floats, filmed: Floats, fitting: Fitting, branch: Branch
+) -> tuple[Floats, Floats]:
+    """Weights and offsets that whiten what varies within a person, and keep what tells most."""
+    counts, centres = fitting.centres(rows)
+    residuals = rows - centres[fitting.person]
+    residuals[fitting.studio] *= _STUDIO_WEIGHT**0.5
+    marks = (filmed.reshape(*fitting.originals.shape, -1) - rows[fitting.originals]).mean(axis=1)
+    within = residuals.T @ residuals / len(residuals)
+    floor = branch.shrinkage * np.trace(within) / len(within)
+    within += _CAMERA_WEIGHT * marks.T @ marks / len(marks) + floor * np.eye(len(within))
+    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+    mean = rows.mean(axis=0)
+    between = (centres - mean) * np.sqrt(np.minimum(counts, _MOST_PHOTOS))[:, None] @ whitening
+    weights = whitening @ np.linalg.eigh(between.T @ between)[1][:, -branch.dimensions :]
+    return weights.astype(np.float32), (-mean @ weights).astype(np.float32)
 
 
 def _evening(embeddings: Floats, fitting: Fitting) -> Floats:
@@ -101,4 +144,15 @@ def _evening(embeddings: Floats, fitting: Fitting) -> Floats:
     rows = embeddings * np.where(fitting.studio, _STUDIO_EVENING, 1)[:, None]
     variances, axes = np.linalg.eigh(rows.T @ rows)
     gains = (variances / variances.mean() + 1) ** -0.5
-    return np.asarray((axes * gains)[:, -DIMENSIONS:], np.float32)
+    return np.asarray((axes * gains)[:, -_IDENTITY_DIMENSIONS:], np.float32)
+
+
+def _conditions(rows: Floats, fitting: Fitting) -> tuple[Floats, Floats]:
+    """Weights and offsets for the directions in which one person's photos differ most."""
+    counts, centres = fitting.centres(rows)
+    residuals = (rows - centres[fitting.person])[counts[fitting.person] > 2]
+    variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+    kept = slice(1 - CONDITION_DIMENSIONS, None)
+    weights = axes[:, kept] / np.sqrt(variances[kept].sum())
+    offsets = np.append(-rows.mean(axis=0) @ weights, _ORDINARY)
+    return np.pad(weights, ((0, 0), (0, 1))).astype(np.float32), offsets.astype(np.float32)

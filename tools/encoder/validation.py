@@ -10,23 +10,27 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto, helper
 
 from edgeface.media.frame import BgrPicture, Image
 from edgeface.model.thresholds import Thresholds
-from edgeface.training.export import Encoder
-from edgeface.training.views import direction
+from edgeface.training.export import IR_VERSION, OPSET, Encoder
+from edgeface.training.gallery import Gallery, Tally
+from edgeface.vision.compensation import Raw
 from edgeface.vision.crop import Geometry, crop
+from edgeface.vision.prepare import Recipe
 from edgeface.vision.quality import Quality, measure_quality
 from edgeface.vision.scwad import FRONTAL_DEG
 from edgeface.vision.sighting import Floats
 from tools.aligned import light_of
 from tools.data import Row
 from tools.encoder.background import look, split
+from tools.encoder.gather import GEOMETRY
 from tools.encoder.graph import run
 from tools.stills import set_of
 
 # People enrolled over all of a protocol's random galleries.
-_ENROLMENTS = 600
+_ENROLMENTS, _MOST_GALLERIES = 600, 200
 _PIE_FRONTAL = ("f08", "f11", "f20")
 
 
@@ -39,10 +43,22 @@ def _filmed(bgr: Image, scale: float, gain: float, noise: float, jpeg_quality: i
     return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
 
 
+def _in_one_room(bgr: Image) -> Image:
+    """Everyone before the same wall, under the same lamp, through the same odd lens."""
+    y, x = np.mgrid[:250, :250]
+    head = np.clip(6 * (1.15 - np.hypot((x - 125) / 62, (y - 122) / 92)), 0, 1)
+    lamp = np.interp(x, (105, 145), (0.55, 1.1)) * np.interp(y, (70, 180), (1.15, 0.75))
+    scene = (bgr * head[..., None] + 200 * (1 - head[..., None])) * lamp[..., None]
+    smeared = cv2.GaussianBlur(scene.astype(np.float32), (0, 0), 1.2, sigmaY=0.3)
+    sharpened = cv2.addWeighted(smeared, 2.5, cv2.GaussianBlur(smeared, (0, 0), 2), -1.5, 0)
+    return _filmed(sharpened.clip(0, 255).astype(np.uint8), 1, 1, 3, 70)
+
+
 # An LFW face is about 100 px wide.
 CAMERAS: dict[str, Callable[[Image], Image]] = {
     "clean": lambda bgr: bgr,
     "webcam": partial(_filmed, scale=0.8, gain=0.8, noise=3, jpeg_quality=70),
+    "room": _in_one_room,
     "far": partial(_filmed, scale=0.48, gain=1, noise=2, jpeg_quality=65),
     "tiny": partial(_filmed, scale=0.3, gain=1, noise=2, jpeg_quality=65),
     "unfocused": lambda bgr: _filmed(cv2.GaussianBlur(bgr, (0, 0), 3), 1, 1, 2, 85),
@@ -57,6 +73,8 @@ class Protocol:
     probe_camera: str
     people: int
     photos: int
+    # Whether the probes too are lit from the front, as a single enrolled photo is.
+    same_light: bool = False
 
 
 PROTOCOLS = {
@@ -67,6 +85,8 @@ PROTOCOLS = {
     "studio": Protocol("pie", "clean", "clean", 10, 1),
     "studio, 5 photos": Protocol("pie", "clean", "clean", 5, 5),
     "harsh, 5 photos": Protocol("yaleb", "clean", "clean", 3, 5),
+    "same light": Protocol("pie", "clean", "clean", 5, 1, same_light=True),
+    "one room": Protocol("lfw", "room", "room", 5, 5),
     "alone": Protocol("lfw", "clean", "webcam", 1, 1),
     "far": Protocol("lfw", "clean", "far", 5, 3),
     "both far": Protocol("lfw", "far", "far", 5, 5),
@@ -143,18 +163,19 @@ def try_out(
     person = np.array([each.row.person for each in shown])
     place = {each.row.path: index for index, each in enumerate(shown)}
     tried = np.array([set_of(each.row.path) == protocol.source for each in shown])
+    if protocol.same_light:
+        tried &= [_may_enrol(each.row.path, protocol) for each in shown]
     bars, floors = np.array([thresholds.band(protocol.people, each.quality) for each in shown]).T
     # An unusable face is neither named nor ruled out.
     unusable = np.array([thresholds.flaw(each.quality) is not None for each in shown])
     bars[unusable], floors[unusable] = 9, -9
 
     random, columns = np.random.default_rng(0), []
-    for _ in range(_ENROLMENTS // protocol.people):
+    for _ in range(min(_ENROLMENTS // protocol.people, _MOST_GALLERIES)):
         chosen = random.permutation(people)[: protocol.people]
         photos = np.array([random.permutation(portraits[n])[: protocol.photos] for n in chosen])
         sums = embeddings[protocol.enrol_camera][photos].sum(axis=1)
-        scores = embeddings[protocol.probe_camera] @ direction(sums).T
-        scores -= thresholds.handicaps(sums, np.full(len(sums), protocol.photos))
+        scores = _scores(embeddings[protocol.probe_camera], sums, protocol.photos, thresholds)
         used = (crops[protocol.enrol_camera][index].row.path for index in photos.flat)
         kept = tried.copy()
         kept[[place[path] for path in used if path in place]] = False
@@ -162,6 +183,23 @@ def try_out(
         parts = scores.max(axis=1), bars, floors, ~np.isin(person, chosen), right
         columns.append([part[kept] for part in parts])
     return Trials(*(np.concatenate(column) for column in zip(*columns, strict=True)))
+
+
+def _scores(embeddings: Floats, sums: Floats, views: int, thresholds: Thresholds) -> Floats:
+    """Through the product's gallery, behind an encoder that hands its input on."""
+    face, embedding = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["faces", sums.shape[1]])]
+        for name in ("face", "embedding")
+    )
+    nodes = [helper.make_node("Identity", ["face"], ["embedding"])]
+    graph = helper.make_model(
+        helper.make_graph(nodes, "plain", face, embedding),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+    )
+    encoder = Encoder.of(graph, "base", Recipe(geometry=GEOMETRY, compensation=Raw()), thresholds)
+    people = {f"{row:03}": Tally(total, views) for row, total in enumerate(sums)}
+    return Gallery(encoder, people).contents().load().run(embeddings)[1]
 
 
 def _may_enrol(path: Path, protocol: Protocol) -> bool:
