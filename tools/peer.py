@@ -8,6 +8,7 @@ import numpy as np
 from edgeface.media.frame import Image
 from edgeface.model.runtime import open_session
 from edgeface.training.embedder import ARCFACE_GEOMETRY
+from edgeface.training.views import direction
 from edgeface.vision.crop import alignment
 from edgeface.vision.sighting import Floats
 from tools.data import DATA
@@ -45,4 +46,4 @@ class Peer:
         ]
         blob = cv2.dnn.blobFromImages(crops, 1 / 128, mean=(127.5,) * 3, swapRB=True)
         vectors: Floats = self._session.run(None, {"input": blob})[0]
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return direction(vectors)

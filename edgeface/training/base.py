@@ -1,10 +1,13 @@
 """The encoders that are installed with the package."""
 
-from importlib.resources import files
+from pathlib import Path
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.training.export import Encoder, unpack
 
+# An installation has the folder inside the package, and a checkout has it alongside.
+_PACKAGE = Path(__file__).parents[1]
+MODELS = (_PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parent) / "models"
 # The default comes first: docs/accuracy.md compares the two.
 BASE_COMPENSATIONS = ("scwad", "scfa")
 
@@ -16,7 +19,7 @@ def base_encoder(compensation: str | None = None) -> Encoder:
             f"no base encoder has the compensation {compensation!r}: "
             f"choose {' or '.join(BASE_COMPENSATIONS)}, or add --fit"
         )
-    file = files("edgeface.models") / f"base-{compensation}.onnx"
+    file = MODELS / f"base-{compensation}.onnx"
     try:
         return unpack(file.read_bytes(), str(file)).encoder
     except OSError as error:

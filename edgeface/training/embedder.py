@@ -1,6 +1,5 @@
 """A pretrained face network in the encoder's slot."""
 
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,8 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edgeface.errors import EdgefaceError
+from edgeface.extras import importing_extra
+from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.model.metadata import METADATA_KEY
 from edgeface.model.runtime import open_session
@@ -53,7 +54,7 @@ _RECIPE = Recipe(geometry=ARCFACE_GEOMETRY, compensation=Gamma(target=85), colou
 _EVERY_NTH_FACE = 4
 
 
-def load_embedder(source: str | PathLike[str]) -> Encoder:
+def load_embedder(source: AnyPath) -> Encoder:
     """The encoder for "sface", or for an ONNX file."""
     path = _download_sface() if str(source) == "sface" else Path(source)
     network = _read(path)
@@ -88,12 +89,8 @@ def mean_faces() -> Floats:
 
 
 def _download_sface() -> Path:
-    try:
+    with importing_extra("sface"):
         from huggingface_hub import hf_hub_download
-    except ImportError as error:
-        raise EdgefaceError(
-            "--embedder sface needs huggingface_hub: pip install 'edgeface[sface]'"
-        ) from error
     try:
         return Path(hf_hub_download(SFACE_REPOSITORY, SFACE_FILE))
     except Exception as error:  # The errors of the hub's HTTP client change with its version.

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 import numpy as np
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.training.base import base_encoder
+from edgeface.training.base import MODELS, base_encoder
 from edgeface.training.export import Encoder
 from edgeface.training.fit_thresholds import fit_thresholds
 from edgeface.training.lda import Discriminant, Indices, null_space_lda, unit
@@ -64,7 +63,7 @@ def check_fit_size(people: int, photos: int) -> None:
 
 def crowd_rows(recipe: Recipe) -> Floats:
     """Mean faces of many people, in many poses and lights. Resembling them is no evidence."""
-    with (files("edgeface.models") / CROWD_FILE).open("rb") as file:
+    with (MODELS / CROWD_FILE).open("rb") as file:
         faces = np.load(file)["faces"]
     return np.array([recipe.compensation.apply(face).ravel() for face in faces])
 

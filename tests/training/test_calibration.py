@@ -2,16 +2,13 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
 
 from edgeface.errors import EdgefaceError
 from edgeface.model.thresholds import Thresholds
 from edgeface.training.calibration import calibrate
-from edgeface.training.export import IR_VERSION, OPSET, Encoder
-from edgeface.training.fit import fit_recipe
-from edgeface.training.gallery import Gallery, Tally
 from edgeface.vision.prepare import Prepared
 from edgeface.vision.quality import Quality
+from tools.encoder.validation import gallery_of
 
 SIZE = 256
 DEFAULT = Thresholds(name=0.4, per_decade=0.05, doubt=0.2, same_face=0.5)
@@ -20,18 +17,7 @@ GOOD = Quality(face_px=100, contrast=35, sharpness=0.35, turn_deg=5)
 
 @pytest.fixture(scope="module")
 def ada():
-    face, embedding = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["faces", SIZE])]
-        for name in ("face", "embedding")
-    )
-    nodes = [helper.make_node("Identity", ["face"], ["embedding"])]
-    graph = helper.make_model(
-        helper.make_graph(nodes, "plain", face, embedding),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-    )
-    encoder = Encoder.of(graph, "embedder", fit_recipe("none"), DEFAULT)
-    return Gallery(encoder, {"Ada": Tally(np.eye(SIZE, dtype=np.float32)[0], 1)}).contents()
+    return gallery_of(np.eye(1, SIZE, dtype=np.float32), 1, DEFAULT)
 
 
 def strangers(scores, quality=GOOD):
@@ -69,5 +55,5 @@ def test_unusable_views_are_no_evidence(ada):
 
 
 def test_an_enrolled_person_among_the_strangers_is_pointed_out(ada):
-    with pytest.raises(EdgefaceError, match="just like Ada's"):
+    with pytest.raises(EdgefaceError, match="just like 000's"):
         calibrate(ada, strangers([0, 0.1, 0.9]))

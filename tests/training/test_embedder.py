@@ -154,7 +154,7 @@ def test_sface_comes_from_the_hub_or_the_error_says_how_to_get_it(network, monke
         load_embedder("sface")
 
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(EdgefaceError, match=r"edgeface\[sface\]"):
+    with pytest.raises(EdgefaceError, match=r"\[sface\]"):
         load_embedder("sface")
 
 

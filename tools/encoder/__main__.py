@@ -1,11 +1,13 @@
 """python -m tools.encoder WORK: makes models/base-*.onnx. WORK keeps each stage's result."""
 
 import argparse
+import logging
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from edgeface.training.base import BASE_COMPENSATIONS
+from edgeface.training.base import BASE_COMPENSATIONS, MODELS
 from edgeface.training.embedder import load_embedder
 from edgeface.training.export import export
 from tools.data import DATA
@@ -15,14 +17,11 @@ from tools.encoder.finish import (
     make_encoder,
     network_branch,
     print_validation,
-    read_compensation,
 )
-from tools.encoder.gather import GEOMETRY, gather
+from tools.encoder.gather import GEOMETRY, gather, read_compensation
 from tools.encoder.projection import Fitting
 from tools.encoder.train import train
 from tools.encoder.validation import crop_held_out, embed
-
-MODELS = Path(__file__).parents[2] / "models"
 
 
 def main() -> None:
@@ -33,6 +32,7 @@ def main() -> None:
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
+    logging.disable(logging.WARNING)  # The quantiser advises a step that these graphs do not need.
     work: Path = options.work
     work.mkdir(parents=True, exist_ok=True)
 
@@ -45,6 +45,7 @@ def main() -> None:
     if not (work / "faces.npz").exists():
         gather(work)
     if not (work / "network.npz").exists():
+        torch.set_flush_denormal(True)  # A blur's tails are denormal, which is slow.
         train(work)
     fitting, crops = Fitting.read(work), crop_held_out(GEOMETRY, work)
     branches, mask = [network_branch(work), TEXTURE], np.load(work / "network.npz")["mask"]

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from tools.encoder import features
-from tools.encoder.finish import TEXTURE, make_encoder, network_branch, read_compensation
+from tools.encoder.finish import TEXTURE, make_encoder, network_branch
+from tools.encoder.gather import read_compensation
 from tools.encoder.projection import Fitting
 from tools.encoder.validation import PROTOCOLS, Crops, try_out
 

@@ -32,10 +32,11 @@ def random_camera(random: np.random.Generator) -> Callable[[Image], Image]:
         face = ((face + (wall - face) * wall_share) * lamp * gain).astype(np.float32)
         seen: Image = cv2.GaussianBlur(face, (0, 0), across_px, sigmaY=down_px)
         seen = cv2.resize(seen, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        seen += random.normal(0, noise, seen.shape)
+        seen = np.add(seen, random.normal(0, noise, seen.shape), dtype=np.float32)
         if smoothing:
             seen = cv2.bilateralFilter(seen, 5, smoothing, 2)
-        seen += sharpening * (seen - cv2.GaussianBlur(seen, (0, 0), 1.5))
+        soft = cv2.GaussianBlur(seen, (0, 0), 1.5)
+        seen = cv2.addWeighted(seen, 1 + sharpening, soft, -sharpening, 0)
         levels = seen.clip(0, 255).astype(np.uint8)
         file = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
         return cv2.resize(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE), (WIDTH, HEIGHT))

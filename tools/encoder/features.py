@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+import cv2
 import numpy as np
 
 from edgeface.vision.sighting import Floats
@@ -45,7 +46,7 @@ def texture(graph: Graph) -> str:
     A share does not change with the light's strength, so it reads a shadowed cheek as it reads a
     lit one. The grid is symmetric, so a projection fitted to mirrored pairs needs no second pass.
     """
-    responses = graph.add("Conv", graph.masked, _gabor_filters(), strides=[2, 2], pads=[3] * 4)
+    responses = graph.add("Conv", _filled(graph), _gabor_filters(), strides=[2, 2], pads=[3] * 4)
     squares = graph.add("Mul", responses, responses)
     pooled = graph.add("AveragePool", squares, kernel_shape=[2, 2], strides=[2, 2])
     both_phases = np.tile(np.eye(_ORIENTATIONS, dtype=np.float32), 2)[:, :, None, None]
@@ -74,6 +75,16 @@ def pixels(graph: Graph) -> str:
     """The paper's features, at half the resolution. Only the ablation uses them."""
     cells = graph.add("AveragePool", graph.masked, kernel_shape=[2, 2], strides=[2, 2])
     return graph.add("Flatten", cells)
+
+
+def _filled(graph: Graph) -> str:
+    """Each dropped pixel repeats the nearest kept one, or a hole's rim would pass for detail."""
+    kept = graph.mask.astype(np.uint8)
+    labels = cv2.distanceTransformWithLabels(
+        1 - kept, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    nearest = np.flatnonzero(kept)[labels - 1].astype(np.int32)
+    return graph.add("Gather", graph.add("Flatten", graph.masked), nearest[None], axis=1)
 
 
 def _gabor_filters() -> Floats:

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from edgeface.model.thresholds import Conditions, Thresholds
 from edgeface.training.export import Encoder
@@ -17,11 +16,11 @@ from tools.encoder.gather import GEOMETRY
 from tools.encoder.projection import CONDITION_DIMENSIONS, Branch, Fitting, fit_graph
 from tools.encoder.validation import PROTOCOLS, Crops, embed, try_out
 
-# No validation protocol may name more of its strangers. They are about half of a test's images.
-STRANGERS_NAMED = 0.01
-# All but `name` were read off the validation protocols, and `name` is set from them on each run.
-# The stretch at c = 1 goes beyond them, as the projection has met the studios and no site's camera.
-# `same_face` lies between one person's frames and two people's, on the GRID talking-head clips.
+# No validation protocol may name more of its strangers. At 1%, other people went over the limit.
+STRANGERS_NAMED = 0.005
+# `name` is set from the validation protocols on each run, and the rest were read off them. The
+# stretch also had to keep apart the people of the GRID talking-head clips, who share one camera.
+# `same_face` lies between the cosines of one person's frames and of two people's in those clips.
 _THRESHOLDS = Thresholds(
     name=0,
     per_decade=0.04,
@@ -30,17 +29,12 @@ _THRESHOLDS = Thresholds(
     conditions=Conditions(dimensions=CONDITION_DIMENSIONS, stretch=(0.82, 0.29, 0.27)),
     by_agreement=((0.27, -0.15), (0.5, 0)),
 )
-TEXTURE = Branch(features.texture, dimensions=192, shrinkage=0.5, share=0.45)
+TEXTURE = Branch(features.texture, dimensions=192, shrinkage=0.5, share=0.33)
 
 
 def network_branch(work: Path) -> Branch:
     weights = dict(np.load(work / "network.npz"))
-    return Branch(partial(features.network, weights=weights), 128, shrinkage=1, share=0.55)
-
-
-def read_compensation(work: Path, name: str) -> Compensation:
-    adapter: TypeAdapter[Compensation] = TypeAdapter(Compensation)
-    return adapter.validate_json((work / f"{name}.json").read_text())
+    return Branch(partial(features.network, weights=weights), 128, shrinkage=1, share=0.67)
 
 
 def make_encoder(

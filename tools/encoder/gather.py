@@ -1,4 +1,4 @@
-"""Everything that training needs, in one file that a machine with only PyTorch can read."""
+"""The faces to fit on, the compensations' statistics and the mask, kept in the work folder."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter
 
 from edgeface.media.frame import BgrPicture, Image
 from edgeface.training.lda import null_space_lda
@@ -40,11 +41,9 @@ _SETS = ("lfw", *TIGHT_SETS)
 
 def gather(work: Path) -> None:
     """Write faces.npz, and each compensation with its statistics as JSON."""
-    fitting_rows, held_out_rows = split()
-    fitting = list(look(fitting_rows, work / "fitting.pickle"))
+    fitting = list(look(split()[0], work / "fitting.pickle"))
     steady = _steady_points(fitting)
     fitting = [s for s in fitting if s.sighting or s.row.person in steady]
-    held_out = [s for s in look(held_out_rows, work / "validation-clean.pickle") if s.sighting]
 
     def points(seen: Seen) -> Floats:
         own = seen.sighting.points if seen.sighting else steady[seen.row.person]
@@ -55,27 +54,29 @@ def gather(work: Path) -> None:
     for name, compensation in compensations.items():
         (work / f"{name}.json").write_text(compensation.model_dump_json())
 
-    everyone = fitting + held_out
-    files = [_patch_file(seen, points(seen)) for seen in everyone]
-    scfa, scwad = compensations["scfa"], compensations["scwad"]
-    assert scfa.kind == "scfa" and scwad.kind == "scwad"
+    files = [_patch_file(seen, points(seen)) for seen in fitting]
     np.savez(
         work / "faces.npz",
         files=np.concatenate(files),
         file_ends=np.cumsum([len(file) for file in files]),
-        person=np.unique([seen.row.person for seen in everyone], return_inverse=True)[1],
-        source=[_SETS.index(set_of(seen.row.path)) for seen in everyone],
-        held_out=np.arange(len(everyone)) >= len(fitting),
-        frontal=[_lit_from_front(seen) for seen in everyone],
-        nose_px=[_nose_px(points(seen)) for seen in everyone],
-        slip=[_slip(seen, points(seen)) for seen in everyone],
-        # The face whose spectrum is SCFA's auxiliary magnitude, as the two FFTs pack differently.
-        scfa_face=cv2.idft(scfa.auxiliary.values, flags=cv2.DFT_REAL_OUTPUT),
-        scfa_share=scfa.share,
-        scwad_references=scwad.references.values,
-        scwad_differences=scwad.differences.values,
-        **{f"mask_{name}": _mask(fitting, crops, each) for name, each in compensations.items()},
+        person=np.unique([seen.row.person for seen in fitting], return_inverse=True)[1],
+        source=[_SETS.index(set_of(seen.row.path)) for seen in fitting],
+        frontal=[_lit_from_front(seen) for seen in fitting],
+        nose_px=[_nose_px(points(seen)) for seen in fitting],
+        slip=[_slip(seen, points(seen)) for seen in fitting],
+        mask=_mask(fitting, crops, compensations["scfa"]),
     )
+
+
+def read_gathered(work: Path) -> dict[str, Image]:
+    stored = dict(np.load(work / "faces.npz"))
+    files = np.split(stored.pop("files"), stored.pop("file_ends")[:-1])
+    return stored | {"patches": np.array([cv2.imdecode(f, cv2.IMREAD_GRAYSCALE) for f in files])}
+
+
+def read_compensation(work: Path, name: str) -> Compensation:
+    adapter: TypeAdapter[Compensation] = TypeAdapter(Compensation)
+    return adapter.validate_json((work / f"{name}.json").read_text())
 
 
 def _steady_points(faces: Sequence[Seen]) -> dict[str, Floats]:
@@ -110,9 +111,9 @@ def _mask(faces: Sequence[Seen], crops: Sequence[Image], compensation: Compensat
     found = null_space_lda(rows, np.arange(len(rows)) // 4)
     measure = pixel_measure(found.vectors, found.eigenvalues).reshape(HEIGHT, WIDTH)
     # The network sees faces mirrored as often as not.
-    measure = cv2.GaussianBlur(measure + measure[:, ::-1], (0, 0), _MEASURE_BLUR_PX)
+    smooth: Image = cv2.GaussianBlur(measure + measure[:, ::-1], (0, 0), _MEASURE_BLUR_PX)
     mask = np.zeros(HEIGHT * WIDTH, np.float32)
-    mask[select_pixels(measure.ravel(), KEPT_PIXELS)] = 1
+    mask[select_pixels(smooth.ravel(), KEPT_PIXELS)] = 1
     return mask.reshape(HEIGHT, WIDTH)
 
 
@@ -137,4 +138,4 @@ def _slip(seen: Seen, points: Floats) -> Image:
     """The mesh's error on this photo, as the map from the product's crop to the true one."""
     found = alignment(seen.sighting.points if seen.sighting else points, GEOMETRY)
     to_picture = np.vstack([cv2.invertAffineTransform(found), [0, 0, 1]])
-    return alignment(points, GEOMETRY) @ to_picture
+    return np.asarray(alignment(points, GEOMETRY) @ to_picture)

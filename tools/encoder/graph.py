@@ -22,6 +22,7 @@ class Graph:
     """Starts by masking the face. `masked` names the result, N x 1 x rows x columns around 0."""
 
     def __init__(self, mask: Floats) -> None:
+        self.mask = mask
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[str, NDArray[Any]] = {"mask": mask}
         self._integer_nodes: list[str] = []

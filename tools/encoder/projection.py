@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from edgeface.vision.compensation import Compensation
 from edgeface.vision.sighting import Floats
 from tools.encoder.cameras import random_camera
 from tools.encoder.features import shading
+from tools.encoder.gather import read_gathered
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import LFW, MARGIN
 
@@ -28,9 +28,9 @@ _ORDINARY = 1.6
 # A studio person has up to 64 photos that differ only in light, and would crowd out all else.
 _STUDIO_WEIGHT = 0.3
 # Strangers under one camera are the danger, and the studio sets are the only examples of them.
-_STUDIO_EVENING = 2
+_STUDIO_EVENING = 1.6
 # What a camera adds to every face counts as this many times the variation within a person.
-_CAMERA_WEIGHT = 2
+_CAMERA_WEIGHT = 1.2
 _CAMERAS, _FACES_FILMED = 80, 60
 # A person's mean counts for no more than this many photos.
 _MOST_PHOTOS = 4
@@ -58,17 +58,13 @@ class Fitting:
 
     @classmethod
     def read(cls, work: Path) -> "Fitting":
-        stored = dict(np.load(work / "faces.npz"))
-        files = np.split(stored["files"], stored["file_ends"][:-1])
-        files = files[: int((~stored["held_out"]).sum())]
-        patches = (cv2.imdecode(file, cv2.IMREAD_GRAYSCALE) for file in files)
-        crops = [patch[MARGIN:-MARGIN, MARGIN:-MARGIN].copy() for patch in patches]
-        studio, random = stored["source"][: len(files)] != LFW, np.random.default_rng(0)
+        stored = read_gathered(work)
+        crops = list(stored["patches"][:, MARGIN:-MARGIN, MARGIN:-MARGIN].copy())
+        studio, random = stored["source"] != LFW, np.random.default_rng(0)
         originals = random.choice(np.flatnonzero(~studio), (_CAMERAS, _FACES_FILMED))
         cameras = [random_camera(random) for _ in originals]
         filmed = [film(crops[i]) for film, own in zip(cameras, originals, strict=True) for i in own]
-        person = np.unique(stored["person"][: len(files)], return_inverse=True)[1]
-        return cls(crops, person, studio, originals, filmed)
+        return cls(crops, stored["person"], studio, originals, filmed)
 
     def centres(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each person's number of photos, and their mean row."""

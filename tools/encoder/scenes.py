@@ -10,20 +10,22 @@ from tools.encoder.faces import Faces
 from tools.encoder.identities import Identities
 from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, LFW, MARGIN, MIDDLE_X, YALE
 
+# The share of LFW's faces that is relit, and of those, the share cut as tightly as Yale's.
+_RELIT_SHARE, _RELIT_TIGHT_SHARE = 0.3, 0.4
+_TIGHT_SHARE = 0.1
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Hardship:
-    """The share of faces that meets each."""
+    """The share of faces that meets each, and the size of the errors in alignment."""
 
-    lamp: float = 0.3
-    shadow: float = 0.25
-    tight: float = 0.2
-    backdrop: float = 0.5
-    glasses: float = 0.12
-    patch: float = 0.3
-    blur: float = 0.35
-    noise: float = 0.4
-    jitter: float = 1.0
+    shadow: float
+    backdrop: float
+    glasses: float
+    patch: float
+    blur: float
+    noise: float
+    jitter: float
 
 
 class Scenes:
@@ -43,7 +45,7 @@ class Scenes:
         hardship = self._hardship
         who, photo = self._identities.draw(chance)
         wild = (self._faces.source[photo] == LFW).view(-1, 1, 1, 1)
-        relit, lamp = wild & chance.happens(hardship.lamp), chance.pick(len(self._lamps))
+        relit, lamp = wild & chance.happens(_RELIT_SHARE), chance.pick(len(self._lamps))
         x, y = self._misalign(torch.where(relit.flatten(), self._lamp_photos[lamp], photo), chance)
         faces = self._identities.portray(who, photo, x, y, chance)
         faces = _wear_glasses(faces, x, y, chance, hardship.glasses)
@@ -55,7 +57,7 @@ class Scenes:
         ambient = chance.between(-0.3, 0.3).clamp(min=0)
         faces = torch.where(relit, faces * (light + ambient), faces)
 
-        tight = chance.happens(hardship.tight / 2) | (relit & chance.happens(hardship.tight * 2))
+        tight = chance.happens(_TIGHT_SHARE) | (relit & chance.happens(_RELIT_TIGHT_SHARE))
         inside = ((x - MIDDLE_X).abs() < chance.between(33, 44)) & (y > chance.between(10, 25))
         inside &= y < chance.between(103, 114)
         faces = _film(_cover(faces, chance, hardship.patch), chance, hardship)
@@ -74,7 +76,7 @@ class Scenes:
             y * (zoom + chance.normal(0.025) * size) - x * roll + chance.normal(1.2) * size,
         )
         x, y = x + MIDDLE_X, y + HEIGHT / 2
-        a, b, c, d, e, f = self._faces.slip[photo].view(-1, 6, 1, 1).split(1, 1)
+        a, b, c, d, e, f = self._faces.slip[photo].view(-1, 6, 1, 1).chunk(6, 1)
         return a * x + b * y + c, d * x + e * y + f
 
 

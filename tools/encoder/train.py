@@ -1,7 +1,7 @@
-"""python -m tools.encoder.train WORK: from faces.npz to network.npz, on a GPU if there is one."""
+"""Training the network on a CPU."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,59 +9,89 @@ import torch
 from rich.console import Console
 from rich.progress import track
 
+from edgeface.vision.compensation import Compensation
 from tools.encoder.chance import Chance
-from tools.encoder.compensate import Compensator
 from tools.encoder.faces import Faces
+from tools.encoder.gather import read_compensation
 from tools.encoder.identities import Identities
 from tools.encoder.layout import HEIGHT, WIDTH
 from tools.encoder.learn import Batch, TellApart, learn
 from tools.encoder.network import Network
-from tools.encoder.scenes import Scenes
+from tools.encoder.scenes import Hardship, Scenes
 
-STEPS = 8000
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    steps: int
+    # The step size at the start, as a share of the peak. It falls evenly to nothing.
+    rate: float
+    made_up_people: int
+    hardship: Hardship
+
+
+# The first round levels off. New made-up people in gentler scenes take it further.
+ROUNDS = (
+    Round(
+        4900,
+        1,
+        3000,
+        Hardship(
+            shadow=0.25, backdrop=0.5, glasses=0.12, patch=0.15, blur=0.35, noise=0.4, jitter=1
+        ),
+    ),
+    Round(
+        7000,
+        0.7,
+        6000,
+        Hardship(
+            shadow=0.15, backdrop=0.4, glasses=0.1, patch=0.1, blur=0.25, noise=0.3, jitter=0.75
+        ),
+    ),
+)
 _BATCH = 192
-# Making a face costs a CPU more than learning from it, so each is kept and seen about three times.
+# Making a face costs more than learning from it, so each is kept and seen about three times.
 _FRESH, _KEPT = 64, 30_000
-# Faces are made this many at a time, which stays in a CPU's cache.
+# Faces are made this many at a time, which stays in the processor's cache.
 _CHUNK = 16
-# One network serves both base encoders.
-_COMPENSATIONS = ("scwad", "scfa", "scfa", "scfa")
+# One network serves both base encoders, and sees more of the default.
+_COMPENSATIONS = ("scfa", "scwad", "scwad", "scwad")
 _WARM_UP_STEPS = 60
-# The rate falls to nothing over this last share of the steps.
-_COOLING = 0.8
 
 
-def _batches(scenes: Scenes, compensate: Compensator, device: torch.device) -> Iterator[Batch]:
-    chance = Chance(_CHUNK, device)
-    faces = torch.zeros(_KEPT, 1, HEIGHT, WIDTH, dtype=torch.float16, device=device)
-    people = torch.zeros(_KEPT, dtype=torch.long, device=device)
+def _batches(scenes: Scenes, compensations: Sequence[Compensation]) -> Iterator[Batch]:
+    faces = torch.zeros(_KEPT, 1, HEIGHT, WIDTH, dtype=torch.float16)
+    people = torch.zeros(_KEPT, dtype=torch.long)
     made = 0
     while True:
-        for _ in range((_FRESH if made > _BATCH else 10 * _FRESH) // _CHUNK):
-            crops, who = scenes.batch(chance)
-            kind = _COMPENSATIONS[made // _CHUNK % len(_COMPENSATIONS)]
-            place = slice(made % _KEPT, made % _KEPT + _CHUNK)
-            faces[place], people[place] = compensate(crops, kind), who
-            made += _CHUNK
-        chosen = torch.randint(min(made, _KEPT), (_BATCH,), device=device)
+        for _ in range(_FRESH // _CHUNK):
+            crops, who = scenes.batch(Chance(_CHUNK))
+            for crop, person in zip(crops[:, 0].byte().numpy(), who, strict=True):
+                face = compensations[made % len(compensations)].apply(crop)
+                faces[made % _KEPT], people[made % _KEPT] = torch.from_numpy(face), person
+                made += 1
+        chosen = torch.randint(min(made, _KEPT), (_BATCH,))
         half, other = faces[chosen].float().chunk(2)
         yield torch.cat([half.flip(-1), other]), people[chosen]
 
 
-def train(work: Path, steps: int = STEPS) -> None:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def train(work: Path, rounds: Sequence[Round] = ROUNDS) -> None:
+    """From the gathered faces to network.npz."""
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)  # A blur's tails are denormal, which is slow on a CPU.
-    gathered = np.load(work / "faces.npz")
-    faces = Faces(work / "faces.npz", device)
-    identities = Identities(faces)
-    network = Network(torch.from_numpy(gathered["mask"]))
-    batches = _batches(Scenes(faces, identities), Compensator(gathered, device), device)
-    rates = [min((i + 1) / _WARM_UP_STEPS, 1, (1 - i / steps) / _COOLING) for i in range(steps)]
-    shown = track(rates, "Training", console=Console(stderr=True))
-    learn(TellApart(network, identities.count), batches, shown)
+    faces = Faces(work)
+    compensations = [read_compensation(work, name) for name in _COMPENSATIONS]
+    network = Network(faces.mask)
+    task = None
+    for number, each in enumerate(rounds, 1):
+        identities = Identities(faces, each.made_up_people)
+        earlier, task = task, TellApart(network, len(identities.parents[0]))
+        if earlier:
+            # A made-up person starts halfway between their parents, and a real one as they were.
+            mothers, fathers = (earlier.directions.data[own] for own in identities.parents)
+            task.directions.data = (mothers + fathers) / 2
+        rates = [
+            min((step + 1) / _WARM_UP_STEPS, each.rate * (1 - step / each.steps))
+            for step in range(each.steps)
+        ]
+        shown = track(rates, f"Training, round {number}", console=Console(stderr=True))
+        learn(task, _batches(Scenes(faces, identities, each.hardship), compensations), shown)
     np.savez(work / "network.npz", **network.weights())
-
-
-if __name__ == "__main__":
-    train(Path(sys.argv[1]))

@@ -14,7 +14,7 @@ from onnx import TensorProto, helper
 
 from edgeface.media.frame import BgrPicture, Image
 from edgeface.model.thresholds import Thresholds
-from edgeface.training.export import IR_VERSION, OPSET, Encoder
+from edgeface.training.export import IR_VERSION, OPSET, Contents, Encoder
 from edgeface.training.gallery import Gallery, Tally
 from edgeface.vision.compensation import Raw
 from edgeface.vision.crop import Geometry, crop
@@ -175,7 +175,8 @@ def try_out(
         chosen = random.permutation(people)[: protocol.people]
         photos = np.array([random.permutation(portraits[n])[: protocol.photos] for n in chosen])
         sums = embeddings[protocol.enrol_camera][photos].sum(axis=1)
-        scores = _scores(embeddings[protocol.probe_camera], sums, protocol.photos, thresholds)
+        gallery = gallery_of(sums, protocol.photos, thresholds).load()
+        scores = gallery.run(embeddings[protocol.probe_camera])[1]
         used = (crops[protocol.enrol_camera][index].row.path for index in photos.flat)
         kept = tried.copy()
         kept[[place[path] for path in used if path in place]] = False
@@ -185,8 +186,8 @@ def try_out(
     return Trials(*(np.concatenate(column) for column in zip(*columns, strict=True)))
 
 
-def _scores(embeddings: Floats, sums: Floats, views: int, thresholds: Thresholds) -> Floats:
-    """Through the product's gallery, behind an encoder that hands its input on."""
+def gallery_of(sums: Floats, views: int, thresholds: Thresholds) -> Contents:
+    """The product's gallery, behind an encoder that hands its input on."""
     face, embedding = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["faces", sums.shape[1]])]
         for name in ("face", "embedding")
@@ -199,7 +200,7 @@ def _scores(embeddings: Floats, sums: Floats, views: int, thresholds: Thresholds
     )
     encoder = Encoder.of(graph, "base", Recipe(geometry=GEOMETRY, compensation=Raw()), thresholds)
     people = {f"{row:03}": Tally(total, views) for row, total in enumerate(sums)}
-    return Gallery(encoder, people).contents().load().run(embeddings)[1]
+    return Gallery(encoder, people).contents()
 
 
 def _may_enrol(path: Path, protocol: Protocol) -> bool:
