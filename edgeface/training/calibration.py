@@ -49,7 +49,7 @@ def calibrate(contents: Contents, strangers: Sequence[Prepared]) -> Thresholds:
     shift = _safe_level(excess) + thresholds.doubt / 10
     if shift < 0:
         embeddings = np.array([match.embedding for match in matches])
-        enough = _shows_enough_people(embeddings, thresholds.same_face)
+        enough = _shows_enough_people(embeddings, min(thresholds.same_face, thresholds.name))
         shift = max(shift, -_MOST_LOWERING * thresholds.doubt) if enough else 0
     return thresholds.model_copy(update={"name": thresholds.name + shift})
 

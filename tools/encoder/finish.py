@@ -18,6 +18,8 @@ from tools.encoder.validation import PROTOCOLS, Crops, embed, try_out
 
 # No validation protocol may name more of its strangers. At 1%, other people went over the limit.
 STRANGERS_NAMED = 0.005
+# Six held-out Yale people are too few to hold a pair of lookalikes, and a larger group did.
+_UNSEEN_MARGIN = 0.01
 # `name` is set from the validation protocols on each run, and the rest were read off them. The
 # stretch also had to keep apart the people of the GRID talking-head clips, who share one camera.
 # `same_face` lies between the cosines of one person's frames and of two people's in those clips.
@@ -48,7 +50,7 @@ def make_encoder(
         try_out(protocol, crops, embeddings, _THRESHOLDS).strangers_excess(STRANGERS_NAMED)
         for protocol in PROTOCOLS.values()
     )
-    thresholds = _THRESHOLDS.model_copy(update={"name": round(name, 3)})
+    thresholds = _THRESHOLDS.model_copy(update={"name": round(name + _UNSEEN_MARGIN, 3)})
     return Encoder.of(graph, "base", recipe, thresholds), embeddings
 
 

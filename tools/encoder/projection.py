@@ -28,7 +28,7 @@ _ORDINARY = 1.6
 # A studio person has up to 64 photos that differ only in light, and would crowd out all else.
 _STUDIO_WEIGHT = 0.3
 # Strangers under one camera are the danger, and the studio sets are the only examples of them.
-_STUDIO_EVENING = 1.6
+_STUDIO_EVENING = 2
 # What a camera adds to every face counts as this many times the variation within a person.
 _CAMERA_WEIGHT = 1.2
 _CAMERAS, _FACES_FILMED = 80, 60

@@ -40,7 +40,7 @@ ROUNDS = (
         ),
     ),
     Round(
-        7000,
+        6500,
         0.7,
         6000,
         Hardship(
