@@ -1,4 +1,4 @@
-"""Wall time and peak memory of each command, on a small input and on larger ones.
+"""Wall time of each command, on a small input and on larger ones.
 
 python -m tools.speed.commands [--people 20 200 ...]
 """
@@ -29,7 +29,9 @@ def timed(*arguments: object, until_first_line: bool = False) -> str:
             process.kill()
         _, status, usage = os.wait4(process.pid, 0)
     failed = f", exit {os.waitstatus_to_exitcode(status)}" if status and not process.stderr else ""
-    return f"{time.perf_counter() - started:6.2f} s, {usage.ru_maxrss / 1024:4.0f} MB{failed}"
+    # A child's peak starts at its parent's size, which only training is sure to pass.
+    memory = f", {usage.ru_maxrss / 1024:.0f} MB" if arguments[0] == "train" else ""
+    return f"{time.perf_counter() - started:6.2f} s{memory}{failed}"
 
 
 def fill(folder: Path, people: int) -> list[Path]:
