@@ -85,7 +85,7 @@ def test_inspect_lists_who_is_enrolled(trained, eileen_jpg, command):
     assert [person["name"] for person in summary["people"]] == ["Grace", "[red]$E$"]
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:SymbolDatabase.GetPrototype")
 def test_inspect_shows_each_stage_of_each_face(trained, eileen_jpg, studio, tmp_path):
     edgeface.enroll(r"사진 $\x$", eileen_jpg, model=trained)
     both = studio.save(tmp_path / "both.jpg", np.hstack([studio.grace, studio.eileen]))
