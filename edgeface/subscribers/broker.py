@@ -46,6 +46,8 @@ class Broker:
     def __init__(self, login: Login, client_id: str, availability: str) -> None:
         # Rises at each connection: the broker may have restarted and forgotten what it retained.
         self.connections = 0
+        # paho calls itself connected a moment before it tells us, and so before that count rises.
+        self._counted = False
         self._availability = availability
         self._fatal = self._logged = ""
         self._client = Client(CallbackAPIVersion.VERSION2, client_id)
@@ -60,7 +62,7 @@ class Broker:
         """Raises if the broker turned down our first connection, which waiting will not mend."""
         if self._fatal:
             raise EdgefaceError(self._fatal)
-        return self._client.is_connected()
+        return self._counted and self._client.is_connected()
 
     def publish(self, topic: str, payload: str, *, retain: bool = False) -> bool:
         return not self._client.publish(topic, payload, retain=retain).rc
@@ -82,7 +84,7 @@ class Broker:
             return
         self.publish(self._availability, "online", retain=True)
         self.connections += 1
-        self._logged = ""
+        self._counted, self._logged = True, ""
         log.info("Connected to %s.", self._name)
 
     def _unreachable(self, error: BaseException | None) -> None:
@@ -95,6 +97,7 @@ class Broker:
             self._report(f"cannot reach {self._name} ({getattr(error, 'strerror', None) or error})")
 
     def _dropped(self, code: ReasonCode) -> None:
+        self._counted = False
         if code.is_failure and not self._fatal:
             hint = "" if self.connections else ": does that port need mqtts://, or --cert?"
             self._report(f"{self._name} closed the connection{hint}")

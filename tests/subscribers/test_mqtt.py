@@ -106,7 +106,10 @@ def bridged(login):
     bridge.result()
 
 
-def test_home_assistant_discovers_a_camera_and_nothing_retained_names_anyone(broker):
+def test_home_assistant_discovers_a_camera_and_nothing_retained_names_anyone(broker, monkeypatch):
+    # Word of the connection comes late, as on a busy machine. Nothing may be announced twice.
+    answered = mqtt.Broker._answered
+    monkeypatch.setattr(mqtt.Broker, "_answered", lambda *call: time.sleep(0.3) or answered(*call))
     camera = SimulatedCamera()
     with broker.listening() as heard, bridged(Login(broker.url)) as (publisher, _):
         for event in (camera.arrive(1), camera.identify(1, NAME), camera.arrive(2)):
