@@ -299,7 +299,9 @@ def test_pictures_are_sent_only_if_asked_for_and_previews_only_while_watched(
             while not named:
                 assert socket.poll(DEADLINE_S * 1000)
                 topic, header, *jpeg = socket.recv_multipart()
-                named = topic == b"edgeface/identified/door/"
+                # The log hears first, so the socket may have joined in time for the first visit's.
+                identified = topic == b"edgeface/identified/door/"
+                named = identified and json.loads(header)["face"]["track"] == track
                 if jpeg:
                     pixels = cv2.imdecode(np.frombuffer(jpeg[0], np.uint8), cv2.IMREAD_COLOR)
                     pictures[topic.split(b"/")[1].decode()] = json.loads(header), pixels
