@@ -85,9 +85,9 @@ def test_the_graph_computes_what_the_network_does(torch, faces):
 def test_training_and_fitting_end_in_a_graph_that_tells_its_people_apart(torch, work):
     from tools.encoder.finish import network_branch
     from tools.encoder.gather import read_compensation
-    from tools.encoder.train import ROUNDS, train
+    from tools.encoder.train import Plan, train
 
-    train(work, [replace(each, steps=1, made_up_people=5) for each in ROUNDS])
+    train(work, Plan(epochs=1, batches_per_pass=1, made_up_people=5))
     fitting, compensation = Fitting.read(work), read_compensation(work, "scwad")
     few = replace(fitting, originals=fitting.originals[:1], filmed=fitting.filmed[:60])
     branches = [replace(network_branch(work), dimensions=6), Branch(features.texture, 6, 0.5, 0.45)]
@@ -97,3 +97,25 @@ def test_training_and_fitting_end_in_a_graph_that_tells_its_people_apart(torch, 
     assert np.linalg.norm(embeddings, axis=1) == pytest.approx(1, abs=1e-4)
     nearest = (embeddings @ embeddings.T - 2 * np.eye(len(embeddings))).argmax(axis=1)
     assert (fitting.person[nearest] == fitting.person).all()
+
+
+def test_a_training_that_was_stopped_ends_as_an_unbroken_one_does(torch, work, monkeypatch):
+    from tools.encoder import train as trainer
+
+    plan = trainer.Plan(epochs=2, batches_per_pass=1, made_up_people=5)
+    (work / "checkpoint.pt").unlink(missing_ok=True)
+    trainer.train(work, plan)
+    unbroken = dict(np.load(work / "network.npz"))
+    (work / "checkpoint.pt").unlink()
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("builtins.print", interrupt)
+        trainer.train(work, plan)
+    assert torch.load(work / "checkpoint.pt")[0] == 1
+    trainer.train(work, plan)
+
+    resumed = np.load(work / "network.npz")
+    assert all((resumed[name] == weights).all() for name, weights in unbroken.items())

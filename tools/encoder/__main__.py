@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from edgeface.training.base import BASE_COMPENSATIONS, MODELS
 from edgeface.training.embedder import load_embedder
@@ -20,7 +19,7 @@ from tools.encoder.finish import (
 )
 from tools.encoder.gather import GEOMETRY, gather, read_compensation
 from tools.encoder.projection import Fitting
-from tools.encoder.train import train
+from tools.encoder.train import Plan, train
 from tools.encoder.validation import crop_held_out, embed
 
 
@@ -45,8 +44,7 @@ def main() -> None:
     if not (work / "faces.npz").exists():
         gather(work)
     if not (work / "network.npz").exists():
-        torch.set_flush_denormal(True)  # A blur's tails are denormal, which is slow.
-        train(work)
+        train(work, Plan())
     fitting, crops = Fitting.read(work), crop_held_out(GEOMETRY, work)
     branches, mask = [network_branch(work), TEXTURE], np.load(work / "network.npz")["mask"]
     for name in BASE_COMPENSATIONS:

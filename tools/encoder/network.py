@@ -12,7 +12,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from tools.encoder.layout import HEIGHT, MID_GREY, WIDTH
 
 # Each stage's channels and residual blocks. Every stage after the first halves the resolution.
-_STAGES = ((32, 0), (64, 1), (128, 1))
+_STAGES = ((32, 0), (64, 1), (96, 1))
 # Folding tiles of this many pixels into channels makes the first convolution a wide, fast one.
 _TILE_PX = 4
 _LAST_CHANNELS = 48
@@ -40,7 +40,7 @@ class Block(nn.Module):
         nn.init.constant_(self.second.get_parameter("1.weight"), 0.2)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return torch.add(maps, self.second(self.first(maps).relu()))
+        return torch.add(maps, self.second(self.first(maps).relu_()))
 
 
 class Network(nn.Module):
@@ -61,12 +61,12 @@ class Network(nn.Module):
         self.centre = nn.BatchNorm1d(DIMENSIONS, affine=False)
 
     def forward(self, faces: Tensor) -> Tensor:
-        maps = functional.pixel_unshuffle((faces - MID_GREY) * self._mask / MID_GREY, _TILE_PX)
+        maps = functional.pixel_unshuffle((faces - MID_GREY) * (self._mask / MID_GREY), _TILE_PX)
         maps = maps.contiguous(memory_format=torch.channels_last)
         for layer in self._layers:
-            maps = layer(maps).relu()
+            maps = layer(maps).relu_()
         features = functional.dropout(maps.flatten(1), _DROPOUT, self.training)
-        centred: Tensor = self.centre(self.project(features).float())
+        centred: Tensor = self.centre(self.project(features))
         return centred
 
     def weights(self) -> dict[str, NDArray[Any]]:

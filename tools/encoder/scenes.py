@@ -1,7 +1,5 @@
 """Putting a face into a random scene before a random camera. Lengths are in crop pixels."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
@@ -11,26 +9,16 @@ from tools.encoder.identities import Identities
 from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, LFW, MARGIN, MIDDLE_X, YALE
 
 # The share of LFW's faces that is relit, and of those, the share cut as tightly as Yale's.
-_RELIT_SHARE, _RELIT_TIGHT_SHARE = 0.3, 0.4
+_RELIT_SHARE, _RELIT_TIGHT_SHARE = 0.35, 0.45
 _TIGHT_SHARE = 0.1
-
-
-@dataclass(frozen=True, slots=True)
-class Hardship:
-    """The share of faces that meets each, and the size of the errors in alignment."""
-
-    shadow: float
-    backdrop: float
-    glasses: float
-    patch: float
-    blur: float
-    noise: float
-    jitter: float
+# The share of faces that meets each hardship.
+_SHADOW_SHARE, _BACKDROP_SHARE, _GLASSES_SHARE, _COVERED_SHARE = 0.18, 0.45, 0.1, 0.11
+_BLURRED_SHARE, _NOISY_SHARE = 0.28, 0.33
 
 
 class Scenes:
-    def __init__(self, faces: Faces, identities: Identities, hardship: Hardship) -> None:
-        self._faces, self._identities, self._hardship = faces, identities, hardship
+    def __init__(self, faces: Faces, identities: Identities) -> None:
+        self._faces, self._identities = faces, identities
         # A Yale photo over the same face lit from the front is that lamp's light, cast shadows
         # and all, and can be laid on any other face.
         self._lamp_photos = (faces.source == YALE).nonzero()[:, 0]
@@ -42,15 +30,14 @@ class Scenes:
 
     def batch(self, chance: Chance) -> tuple[Tensor, Tensor]:
         """Crops in whole grey levels, as the product would cut them, and who is in each."""
-        hardship = self._hardship
         who, photo = self._identities.draw(chance)
         wild = (self._faces.source[photo] == LFW).view(-1, 1, 1, 1)
         relit, lamp = wild & chance.happens(_RELIT_SHARE), chance.pick(len(self._lamps))
         x, y = self._misalign(torch.where(relit.flatten(), self._lamp_photos[lamp], photo), chance)
         faces = self._identities.portray(who, photo, x, y, chance)
-        faces = _wear_glasses(faces, x, y, chance, hardship.glasses)
-        faces = _swap_backdrop(faces, x, y, wild & chance.happens(hardship.backdrop), chance)
-        faces = _shade(faces, chance, hardship.shadow)
+        faces = _wear_glasses(faces, x, y, chance)
+        faces = _swap_backdrop(faces, x, y, wild & chance.happens(_BACKDROP_SHARE), chance)
+        faces = _shade(faces, chance)
 
         # Yale's crops end here, so further out the light of their edge goes on.
         light = sample(self._lamps[lamp], x.clamp(19, 80) + MARGIN, y.clamp(26, 103) + MARGIN)
@@ -60,7 +47,7 @@ class Scenes:
         tight = chance.happens(_TIGHT_SHARE) | (relit & chance.happens(_RELIT_TIGHT_SHARE))
         inside = ((x - MIDDLE_X).abs() < chance.between(33, 44)) & (y > chance.between(10, 25))
         inside &= y < chance.between(103, 114)
-        faces = _film(_cover(faces, chance, hardship.patch), chance, hardship)
+        faces = _film(_cover(faces, chance), chance)
         # The studio sets are black outside their crops already, and noise must not fill that.
         outside = ~wild & (sample(self._faces.patches[photo].float(), x + MARGIN, y + MARGIN) == 0)
         faces = faces.masked_fill(outside | (tight & ~inside), 0)
@@ -69,7 +56,7 @@ class Scenes:
     def _misalign(self, photo: Tensor, chance: Chance) -> tuple[Tensor, Tensor]:
         """Random errors of alignment, on top of what the mesh really made of this light."""
         x, y = chance.x - MIDDLE_X, chance.y - HEIGHT / 2
-        size = chance.between(0.3, 1.5) * self._hardship.jitter
+        size = chance.between(0.25, 1.2)
         zoom, roll = chance.normal(0.025) * size + 1, chance.normal(0.025) * size
         x, y = (
             x * zoom + y * (roll + chance.normal(0.015) * size) + chance.normal(1.2) * size,
@@ -80,7 +67,7 @@ class Scenes:
         return a * x + b * y + c, d * x + e * y + f
 
 
-def _wear_glasses(faces: Tensor, x: Tensor, y: Tensor, chance: Chance, share: float) -> Tensor:
+def _wear_glasses(faces: Tensor, x: Tensor, y: Tensor, chance: Chance) -> Tensor:
     aside, half_width = (x - MIDDLE_X).abs(), chance.between(15, 19)
     down, squareness = y - EYE_Y - chance.between(0, 5), chance.between(2, 4)
     radius = ((aside - EYE_X - 1).abs() / half_width) ** squareness
@@ -90,7 +77,7 @@ def _wear_glasses(faces: Tensor, x: Tensor, y: Tensor, chance: Chance, share: fl
     glare = (chance.field(12, 10) - chance.between(0.5, 3)).clamp(0, 1) * 0.7 + chance.normal(0.12)
     level = faces.mean((2, 3), True)
     worn = (faces + (radius < 1) * glare * level).lerp(level * chance.scale(0.1, 1.6), wire)
-    return torch.where(chance.happens(share), worn.clamp(min=0), faces)
+    return torch.where(chance.happens(_GLASSES_SHARE), worn.clamp(min=0), faces)
 
 
 def _swap_backdrop(faces: Tensor, x: Tensor, y: Tensor, chosen: Tensor, chance: Chance) -> Tensor:
@@ -102,26 +89,26 @@ def _swap_backdrop(faces: Tensor, x: Tensor, y: Tensor, chosen: Tensor, chance: 
     return faces.lerp(backdrop, ((radius - 1) * 6).clamp(0, 1) * chosen)
 
 
-def _shade(faces: Tensor, chance: Chance, share: float) -> Tensor:
+def _shade(faces: Tensor, chance: Chance) -> Tensor:
     """Uneven light everywhere, and for some a shadow with an edge."""
     slope = (chance.x - MIDDLE_X) * chance.normal(0.006) + chance.field(4, 4) * chance.between(
         0, 0.25
     )
     shadow = (chance.field(3, 3) * chance.scale(2, 20)).sigmoid() * chance.between(0.2, 0.8)
-    return faces * slope.exp() * (1 - shadow * chance.happens(share))
+    return faces * slope.exp() * (1 - shadow * chance.happens(_SHADOW_SHARE))
 
 
-def _cover(faces: Tensor, chance: Chance, share: float) -> Tensor:
+def _cover(faces: Tensor, chance: Chance) -> Tensor:
     """Hide a patch, as a hand, hair or a microphone would."""
     hidden = (chance.x - chance.between(0, 100)).abs() < chance.between(6, 28)
     hidden = hidden & ((chance.y - chance.between(0, 120)).abs() < chance.between(6, 22))
     thing = faces.mean((2, 3), True) * chance.scale(0.2, 1.6) * (chance.field(8, 8) * 0.2).exp()
-    return torch.where(hidden & chance.happens(share), thing, faces)
+    return torch.where(hidden & chance.happens(_COVERED_SHARE), thing, faces)
 
 
-def _film(faces: Tensor, chance: Chance, hardship: Hardship) -> Tensor:
+def _film(faces: Tensor, chance: Chance) -> Tensor:
     """The lens, the exposure and the sensor."""
-    soft = chance.happens(hardship.blur)
+    soft = chance.happens(_BLURRED_SHARE)
     sigma_px = torch.where(soft, chance.scale(0.5, 2.0), 0.8)
     smooth = blurred(
         faces, sigma_px * chance.scale(0.75, 1.33), sigma_px * chance.scale(0.75, 1.33)
@@ -132,5 +119,5 @@ def _film(faces: Tensor, chance: Chance, hardship: Hardship) -> Tensor:
     # A small face's noise is enlarged with it.
     grain_px = chance.between(0.3, 1.2)
     grain = blurred(torch.randn_like(faces), grain_px, grain_px) * (grain_px * 3.3)
-    spread = torch.where(chance.happens(hardship.noise), chance.scale(1, 6), 0.5)
+    spread = torch.where(chance.happens(_NOISY_SHARE), chance.scale(1, 6), 0.5)
     return (faces + grain * spread * (0.25 + faces / 170).sqrt()).clamp(0, 255).round()
