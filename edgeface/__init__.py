@@ -12,9 +12,9 @@ from edgeface.errors import WrongCallError as WrongCallError
 _HOMES = {
     "Frame": "media.frame",
     "Model": "model.model",
-    "Pipeline": "stream.pipeline",
-    "Runner": "stream.runner",
-    "Sink": "stream.runner",
+    "Pipeline": "runtime.pipeline",
+    "Runner": "runtime.runner",
+    "Sink": "runtime.runner",
     "Source": "media.source",
     "check_replay": "apps.replay_check",
     "draw_faces": "vision.overlay",
@@ -25,7 +25,7 @@ _HOMES = {
     "inspect": "apps.inspection",
     "open_source": "media.source",
     "replay": "apps.replay",
-    "train": "training.train",
+    "train": "people.train",
 }
 
 if TYPE_CHECKING:
@@ -40,10 +40,10 @@ if TYPE_CHECKING:
     from edgeface.media.source import Source as Source
     from edgeface.media.source import open_source as open_source
     from edgeface.model.model import Model as Model
-    from edgeface.stream.pipeline import Pipeline as Pipeline
-    from edgeface.stream.runner import Runner as Runner
-    from edgeface.stream.runner import Sink as Sink
-    from edgeface.training.train import train as train
+    from edgeface.people.train import train as train
+    from edgeface.runtime.pipeline import Pipeline as Pipeline
+    from edgeface.runtime.runner import Runner as Runner
+    from edgeface.runtime.runner import Sink as Sink
     from edgeface.vision.overlay import draw_faces as draw_faces
 else:
 

@@ -1,11 +1,24 @@
-"""Keeping users' text from steering a terminal, and their passwords off it."""
+"""Text for people to read, which cannot steer a terminal or show a password."""
 
 import re
 import unicodedata
 
+# Devices and cameras appear in topics, so their names hold nothing with a meaning there.
+LABEL_CHARACTERS = "A-Za-z0-9_-"
+
 # Control characters, bytes that were not UTF-8, line breaks, and changes of writing direction.
 _BARRED_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _BARRED_DIRECTIONS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+_NAMES_IN_A_LINE = 10
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_IN_A_LINE
+    return ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def is_barred(character: str) -> bool:

@@ -1,1 +1,1 @@
-"""The base encoders, installed as edgeface.models."""
+"""The built-in encoders, installed as edgeface.models."""

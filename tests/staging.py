@@ -2,10 +2,10 @@
 
 import itertools
 
-import cv2
 import numpy as np
 
-from tools.rig import scene
+from edgeface.rectangles import Box
+from tools.support.rig import scene
 
 FPS = 25
 # The point between the eyes of each portrait, and the width of its face, by the portrait's shape.
@@ -19,14 +19,10 @@ def room(size=(640, 480), level=110):
 def place(canvas, portrait, x=320, y=220, face_px=130):
     """Paste the portrait's head with its eyes at (x, y)."""
     (eyes_x, eyes_y), width = _FACES[portrait.shape[:2]]
-    scale = face_px / width
-    small = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    shift = np.array([[1, 0, x - eyes_x * scale], [0, 1, y - eyes_y * scale]])
-    head = cv2.warpAffine(small, shift, canvas.shape[1::-1])
-    outline = np.zeros(canvas.shape[:2], np.uint8)
-    middle, axes = (round(x), round(y + face_px * 0.1)), (int(face_px * 0.66), int(face_px * 0.9))
-    cv2.ellipse(outline, middle, axes, 0, 0, 360, 1, -1)
-    return cv2.copyTo(head, outline, canvas)
+    below = 0.18  # From the eyes to the middle of the face, in face widths.
+    face = Box(eyes_x - width / 2, eyes_y + (below - 0.5) * width, width, width)
+    scene.paste_head(canvas, portrait, face, (x, y + below * face_px), face_px)
+    return canvas
 
 
 def standing(portrait, seconds, **where):

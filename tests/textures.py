@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edgeface.vision.scwad import LitFace
+from tools.support.compensations import LitFace
 
 AZIMUTHS_DEG = (-70, -45, -20, -5, 0, 5, 20, 45, 70)
 

@@ -9,8 +9,6 @@ import threading
 import time
 from contextlib import contextmanager
 
-import zmq
-
 # A shell makes its background jobs ignore Ctrl-C, and our children would inherit that.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -41,17 +39,6 @@ def receive_until(subscriber, is_last):
 
 def next_of(subscriber, kind):
     return receive_until(subscriber, lambda message: message.type == kind)[-1]
-
-
-@contextmanager
-def plain_subscriber(address, *topics, **options):
-    with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
-        for option, value in {"linger": 0, "rcvtimeo": PATIENCE_S * 1000, **options}.items():
-            setattr(subscriber, option, value)
-        for topic in topics or ["edgeface/"]:
-            subscriber.subscribe(topic)
-        subscriber.connect(address)
-        yield subscriber
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Offline programs: training the base encoders, reproducing the paper, benchmarks."""
+"""Offline programs: training the built-in encoders, reproducing the paper, benchmarks."""

@@ -19,9 +19,9 @@ import edgeface
 from edgeface.events import Event, Publisher
 from edgeface.media.bundled import PORTRAIT
 from edgeface.subscribers.dashboard.server import serve_dashboard
-from tools.rig.device import Device
-from tools.rig.scene import record
-from tools.simulated import SimulatedCamera
+from tools.support.rig.device import Device
+from tools.support.rig.scene import record
+from tools.support.simulated import SimulatedCamera
 
 NAME = "Grace Hopper"
 

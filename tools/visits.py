@@ -17,16 +17,16 @@ from pathlib import Path
 from edgeface import Model, Pipeline
 from edgeface.events.types import Arrived, Face, Identified
 from edgeface.media.clip import read_clip
-from edgeface.vision.sighting import Box
-from tools import scenes
-from tools.peer import Peer
-from tools.scenes import FPS, Shot
+from edgeface.rectangles import Box
+from tools.support import scenes
+from tools.support.peer import Peer
+from tools.support.scenes import FPS, StagedFrame
 
 LONGEST_WRONG_S = 0.3
 LEAST_CROWD_SHARE = 0.9
 _CROWD_FACE_PX = 48
 
-_SCENES: dict[str, Callable[[str, str], Iterator[Shot]]] = {
+_SCENES: dict[str, Callable[[str, str], Iterator[StagedFrame]]] = {
     "cut": scenes.replacement,
     "fade": partial(scenes.replacement, fade_frames=12),
     "cross": partial(scenes.crossing, seconds=1.2),
@@ -43,25 +43,25 @@ class Outcome:
     named_at_end: set[str] = field(default_factory=set)
 
 
-def _is_wrong(face: Face, shot: Shot) -> bool:
+def _is_wrong(face: Face, staged: StagedFrame) -> bool:
     """Whether a named box lies on someone else. Where heads overlap, the nearer one shows."""
     if face.name is None:
         return False
     x, y = Box(*face.box).centre
-    under = [box for _, box in shot.cast if math.dist(box.centre, (x, y)) < box.width / 2]
-    return bool(under) and (face.name, under[0]) not in shot.cast
+    under = [box for _, box in staged.cast if math.dist(box.centre, (x, y)) < box.width / 2]
+    return bool(under) and (face.name, under[0]) not in staged.cast
 
 
-def play(model: Model, shots: Iterable[Shot]) -> Outcome:
+def play(model: Model, frames: Iterable[StagedFrame]) -> Outcome:
     outcome, wrong_frames = Outcome(), 0
     with Pipeline(model) as pipeline:
-        for index, shot in enumerate(shots):
-            for event in pipeline.process(shot.bgr, index / FPS):
+        for index, staged in enumerate(frames):
+            for event in pipeline.process(staged.bgr, index / FPS):
                 outcome.visits += isinstance(event, Arrived)
                 outcome.misidentified += isinstance(event, Identified) and _is_wrong(
-                    event.face, shot
+                    event.face, staged
                 )
-            wrong = any(_is_wrong(face, shot) for face in pipeline.faces)
+            wrong = any(_is_wrong(face, staged) for face in pipeline.faces)
             wrong_frames = wrong_frames + 1 if wrong else 0
             outcome.wrong_s = max(outcome.wrong_s, wrong_frames / FPS)
         outcome.named_at_end = {face.name for face in pipeline.faces if face.name}

@@ -9,8 +9,8 @@ from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.network import NetworkCamera
 from edgeface.media.source import PacedClip, Source, open_source, split_name
 from edgeface.media.webcam import Webcam
-from edgeface.stream.region import Shares, window_of
-from edgeface.stream.settings import Settings, load_settings
+from edgeface.rectangles import Region, window_of
+from edgeface.runtime.settings import Settings, load_settings
 
 
 def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict[str, Source]:
@@ -41,7 +41,7 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
 
 def open_camera(
     typed: str, config: AnyPath | None
-) -> tuple[Webcam | NetworkCamera | PacedClip, Shares | None]:
+) -> tuple[Webcam | NetworkCamera | PacedClip, Region | None]:
     """One SOURCE, NAME=SOURCE or NAME of the settings, with the region that they give it."""
     settings = load_settings(config) if config else Settings()
     if config and (camera := settings.cameras.get(typed)) and camera.source:
@@ -56,7 +56,7 @@ def open_camera(
     return open_source(source), camera.region if camera else None
 
 
-def within(picture: Picture, region: Shares | None) -> Picture:
+def within(picture: Picture, region: Region | None) -> Picture:
     if region is None:
         return picture
     return BgrPicture(picture.bgr(window_of(region, picture.width, picture.height)))

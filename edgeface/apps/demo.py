@@ -12,16 +12,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edgeface.arrays import Pixels
+from edgeface.encoders.built_in import built_in_encoder
 from edgeface.errors import EdgefaceError
 from edgeface.events import Event, Identified, Left, Publisher, Status, Stranger, Subscriber
 from edgeface.events.text import describe
 from edgeface.media.bundled import PORTRAIT
-from edgeface.media.frame import Image
 from edgeface.media.photo import read_photo
 from edgeface.model.model import Model
-from edgeface.stream.runner import Runner
-from edgeface.training.base import base_encoder
-from edgeface.training.train import train
+from edgeface.people.train import train
+from edgeface.runtime.runner import Runner
 
 NAME = "Grace Hopper"
 
@@ -37,13 +37,13 @@ _VISITS_KNOWN = 3
 _PATIENCE_S = 60
 
 
-def scene(portrait: Image, time_s: float) -> Image:
+def scene(portrait: Pixels, time_s: float) -> Pixels:
     """The portrait swaying under a shadow that sweeps from side to side."""
     width, height = _SIZE
     wall = tuple(portrait[20, -20].tolist())
     away = width * 2 if time_s % _ROUND_S > _IN_VIEW_S else 0
     middle = (portrait.shape[1] / 2, portrait.shape[0] / 2)
-    pose: Image = cv2.getRotationMatrix2D(middle, 3 * math.sin(time_s * 1.3), 0.9)
+    pose: Pixels = cv2.getRotationMatrix2D(middle, 3 * math.sin(time_s * 1.3), 0.9)
     pose[:, 2] += (
         width / 2 - middle[0] + 45 * math.sin(time_s * 0.9) + away,
         height / 2 - middle[1],
@@ -55,7 +55,7 @@ def scene(portrait: Image, time_s: float) -> Image:
 
 
 class _PortraitCamera:
-    def frames(self) -> Iterator[Image]:
+    def frames(self) -> Iterator[Pixels]:
         portrait, started = read_photo(PORTRAIT).bgr(), time.monotonic()
         for index in itertools.count():
             time.sleep(max(started + index / _FPS - time.monotonic(), 0))
@@ -65,7 +65,7 @@ class _PortraitCamera:
 def run_demo(say: Callable[[str], None], address: str, dashboard_port: int | None = None) -> None:
     """Ends once she is named. With a dashboard, it goes on until it is interrupted."""
     endless = dashboard_port is not None
-    nobody = base_encoder().empty().load()
+    nobody = built_in_encoder().empty().load()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgeface-demo-")))
         publisher = stack.enter_context(Publisher(address))

@@ -70,23 +70,23 @@ def _opencv() -> Finding:
 
 
 def _faces() -> Finding:
+    from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
     from edgeface.media.bundled import PORTRAIT
     from edgeface.media.photo import read_photo
-    from edgeface.training.base import BASE_COMPENSATIONS, base_encoder
     from edgeface.vision.finder import Finder
     from edgeface.vision.prepare import prepare
 
     portrait = read_photo(PORTRAIT)
     with Finder() as finder:
-        sightings = finder.find(portrait)
-    if not sightings:
+        detected = finder.find(portrait)
+    if not detected:
         raise RuntimeError("MediaPipe finds no face in the sample portrait")
-    for compensation in BASE_COMPENSATIONS:
-        model = base_encoder(compensation).empty().load()
-        [match] = model.match([prepare(portrait, sightings[0], model.recipe)])
+    for compensation in BUILT_IN_COMPENSATIONS:
+        model = built_in_encoder(compensation).empty().load()
+        [match] = model.match([prepare(portrait, detected[0], model.recipe)])
         if not abs(match.embedding @ match.embedding - 1) < 0.01:
             raise RuntimeError(f"the {compensation} encoder gives a wrong result")
-    return Finding("ok", "faces", "the sample portrait is found, and both base encoders run")
+    return Finding("ok", "faces", "the sample portrait is found, and both built-in encoders run")
 
 
 def _socket() -> Finding:

@@ -6,25 +6,26 @@ from os import PathLike
 from pathlib import Path
 
 from edgeface.apps.cameras import open_camera
-from edgeface.apps.sitting import sit_before
+from edgeface.apps.guided_enrolment import guided_views
+from edgeface.encoders.built_in import built_in_encoder
+from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.pretrained import load_embedder
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, write_private
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import clean_name, person_id
+from edgeface.people import saved_photos
+from edgeface.people.detect_photos import Progress
+from edgeface.people.gallery import EmbeddingSum, Gallery, check_size
+from edgeface.people.lookalikes import lookalikes
+from edgeface.people.photo_folder import named_as_media
+from edgeface.people.read_media import MediaFile, read_media
+from edgeface.people.report import Note, Report, UnusablePhotosError
+from edgeface.people.select_subject import select_views
+from edgeface.people.store import changing, read_earlier, write_model
+from edgeface.people.views import ViewMaker
 from edgeface.subscribers.dashboard.history import default_history_path, erase_person
-from edgeface.training import saved
-from edgeface.training.base import base_encoder
-from edgeface.training.embedder import load_embedder
-from edgeface.training.export import Contents, Encoder
-from edgeface.training.gallery import Gallery, Tally, check_size
-from edgeface.training.lookalikes import lookalikes
-from edgeface.training.looking import Progress
-from edgeface.training.photos import named_as_media
-from edgeface.training.report import Note, Report, UnusablePhotosError, counted
-from edgeface.training.shots import Shot, read_shots
-from edgeface.training.store import changing, read_earlier, write_model
-from edgeface.training.subjects import choose_takes
-from edgeface.training.views import Viewer
+from edgeface.text import counted
 
 
 def enroll(
@@ -62,17 +63,19 @@ def enroll(
             f"{missing[0]} does not exist: check the path. "
             "A camera goes after --from, and a name with spaces in quotes"
         )
-    folder = None if save is None else saved.folder_for(Path(save), name)
+    folder = None if save is None else saved_photos.folder_for(Path(save), name)
     earlier = read_earlier(model)
     encoder = _encoder(earlier, embedder, model)
     gallery = _open_to(name, earlier, encoder, model, existing=add or replace)
 
-    viewer = Viewer(encoder.empty().load(), portraits=folder is not None)
-    shots = read_shots({name: paths}, viewer, progress, strict=True)[name]
+    maker = ViewMaker(encoder.empty().load(), portraits=folder is not None)
+    media_files = read_media({name: paths}, maker, progress, strict=True)[name]
     if camera is not None:
-        shots.append(Shot(Path("the camera's view"), [sit_before(camera, viewer, region)], 0))
+        media_files.append(
+            MediaFile(Path("the camera's view"), [guided_views(camera, maker, region)], 0)
+        )
     known = None if replace else gallery.tally(name)
-    takes, notes = choose_takes(name, shots, encoder.info.thresholds, known)
+    takes, notes = select_views(name, media_files, encoder.info.thresholds, known)
     if not takes:
         misfiled = any(note.kind == "wrong_photo" for note in notes)
         remedy = (
@@ -88,7 +91,7 @@ def enroll(
         text = f"Deleting a file does not take it out of {model}: enroll {name} anew with --replace"
         notes.append(Note("doubtful_photo", text, name))
     pictures = {
-        saved.record(folder, name, view.portrait_jpeg): view.portrait_jpeg
+        saved_photos.record(folder, name, view.portrait_jpeg): view.portrait_jpeg
         for take in takes
         for view in take.views
         if folder and view.portrait_jpeg
@@ -99,14 +102,14 @@ def enroll(
         if replace and gallery.tally(name):
             notes += _remove(gallery, name)
         views = [view for take in takes for view in take.views]
-        gallery.enrolled[name] = Tally.of(views).plus(gallery.enrolled.get(name))
+        gallery.enrolled[name] = EmbeddingSum.of(views).plus(gallery.enrolled.get(name))
         gallery.saved += [photo for photo in pictures if photo not in gallery.saved]
         contents = gallery.contents()
         # The record comes first, so that no picture exists that `forget` would not know of.
         write_model(model, contents)
         try:
             for photo, jpeg in pictures.items():
-                write_private(saved.path_of(photo), jpeg)
+                write_private(saved_photos.path_of(photo), jpeg)
         except EdgefaceError as error:
             raise EdgefaceError(f"{name} is enrolled, but edgeface {error}") from error
     if pictures:
@@ -139,9 +142,9 @@ def forget(name: str, model: AnyPath) -> Report:
     return Report(contents.metadata.people, (*notes,))
 
 
-def _encoder(earlier: Contents | None, embedder: AnyPath | None, model: Path) -> Encoder:
+def _encoder(earlier: ModelFile | None, embedder: AnyPath | None, model: Path) -> Encoder:
     if embedder is None:
-        return earlier.encoder if earlier else base_encoder()
+        return earlier.encoder if earlier else built_in_encoder()
     encoder = load_embedder(embedder)
     if earlier and earlier.encoder.info.id != encoder.info.id:
         raise WrongCallError(
@@ -150,7 +153,7 @@ def _encoder(earlier: Contents | None, embedder: AnyPath | None, model: Path) ->
     return earlier.encoder if earlier else encoder
 
 
-def _changeable(contents: Contents, model: Path) -> Gallery:
+def _changeable(contents: ModelFile, model: Path) -> Gallery:
     if contents.metadata.encoder.kind == "fit":
         raise EdgefaceError(
             f"{model} was made with --fit, so each person is part of its projection: "
@@ -160,7 +163,7 @@ def _changeable(contents: Contents, model: Path) -> Gallery:
 
 
 def _open_to(
-    name: str, contents: Contents | None, encoder: Encoder, model: Path, *, existing: bool
+    name: str, contents: ModelFile | None, encoder: Encoder, model: Path, *, existing: bool
 ) -> Gallery:
     """The gallery, if it can take views of this name by this encoder."""
     gallery = _changeable(contents, model) if contents else Gallery(encoder)
@@ -183,7 +186,7 @@ def _open_to(
 def _remove(gallery: Gallery, name: str) -> list[Note]:
     """The pictures go before their record does, so that a killed run leaves none unrecorded."""
     person = person_id(name)
-    deleted = saved.delete(photo for photo in gallery.saved if photo.person == person)
+    deleted = saved_photos.delete(photo for photo in gallery.saved if photo.person == person)
     gallery.saved = [photo for photo in gallery.saved if photo.person != person]
     gallery.enrolled.pop(name, None)
     gallery.retired.add(person)

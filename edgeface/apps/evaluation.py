@@ -10,10 +10,10 @@ from typing import Literal, Self
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
 from edgeface.model.model import Model, as_model
-from edgeface.training.looking import Progress, find_in_photo, in_parallel
-from edgeface.training.photos import files_under, list_people, named_as_media
-from edgeface.training.report import Note
-from edgeface.training.views import dominant, nearest_centre
+from edgeface.people.detect_photos import Progress, find_in_photo, in_parallel
+from edgeface.people.photo_folder import files_under, list_people, named_as_media
+from edgeface.people.report import Note
+from edgeface.people.views import dominant, nearest_centre
 from edgeface.vision.prepare import prepare
 
 # Standard deviations on each side of a 95% interval.
@@ -130,10 +130,10 @@ def evaluate(
             return note if named_as_media(file) else None
         if not found:
             return Trial(file, label, label in enrolled, "no face")
-        boxes = [sighting.box for sighting in found]
+        boxes = [landmarks.box for landmarks in found]
         subject = dominant(photo.picture, boxes)
-        sighting = found[nearest_centre(photo.picture, boxes) if subject is None else subject]
-        [match] = opened.match([prepare(photo.picture, sighting, opened.recipe)])
+        landmarks = found[nearest_centre(photo.picture, boxes) if subject is None else subject]
+        [match] = opened.match([prepare(photo.picture, landmarks, opened.recipe)])
         nearest = None if match.best is None else names[match.best]
         return Trial(
             file, label, label in enrolled, match.state, match.reason, nearest, match.score

@@ -41,7 +41,7 @@ def _name(given: object) -> object:
 _Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]
 
 
-class Visit(BaseModel, frozen=True, extra="forbid"):
+class ListedVisit(BaseModel, frozen=True, extra="forbid"):
     """A time that is left out may be any."""
 
     name: Annotated[str, BeforeValidator(_name)] | None = None
@@ -62,7 +62,7 @@ class Expectations(BaseModel, frozen=True, extra="forbid"):
     # Required, so that an empty or unrelated file cannot pass as "nobody comes".
     version: int = Field(ge=1, strict=True)
     tolerance: _Seconds = 1.0
-    visit: tuple[Visit, ...] = ()
+    visit: tuple[ListedVisit, ...] = ()
 
 
 def read_expectations(path: Path) -> Expectations:
@@ -91,7 +91,7 @@ def earlier_tolerance_s(path: Path) -> float:
     return Expectations(version=VERSION).tolerance
 
 
-def write_expectations(path: Path, visits: Iterable[Visit], tolerance_s: float) -> None:
+def write_expectations(path: Path, visits: Iterable[ListedVisit], tolerance_s: float) -> None:
     lines = [
         "# Who the clip shows, and nobody else. Times are seconds, give or take the tolerance.",
         f"version = {VERSION}",

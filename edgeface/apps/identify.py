@@ -2,18 +2,19 @@
 
 from os import PathLike
 
+from edgeface.arrays import Pixels
 from edgeface.events.types import Face
 from edgeface.files import AnyPath
-from edgeface.media.frame import BgrPicture, Image
+from edgeface.media.frame import BgrPicture
 from edgeface.media.photo import Photo
 from edgeface.model.model import Model, as_model
 from edgeface.model.thresholds import Match
-from edgeface.training.looking import find_faces, find_in_photo
+from edgeface.people.detect_photos import find_faces, find_in_photo
+from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare
-from edgeface.vision.sighting import Sighting
 
 
-def identify(image: AnyPath | Image, model: Model | AnyPath) -> list[Face]:
+def identify(image: AnyPath | Pixels, model: Model | AnyPath) -> list[Face]:
     """The faces in a photo file or a BGR array, the largest first. Any thread may call it."""
     model = as_model(model)
     if isinstance(image, str | PathLike):
@@ -21,18 +22,18 @@ def identify(image: AnyPath | Image, model: Model | AnyPath) -> list[Face]:
     else:
         photo = Photo(BgrPicture(image), 1)
         found = find_faces(photo.picture)
-    matches = model.match([prepare(photo.picture, sighting, model.recipe) for sighting in found])
+    matches = model.match([prepare(photo.picture, landmarks, model.recipe) for landmarks in found])
     return [
-        as_face(sighting, match, model, photo.scale)
-        for sighting, match in zip(found, matches, strict=True)
+        as_face(landmarks, match, model, photo.scale)
+        for landmarks, match in zip(found, matches, strict=True)
     ]
 
 
-def as_face(sighting: Sighting, match: Match, model: Model, scale: float) -> Face:
-    """`scale` takes the sighting to the photo's own pixels."""
+def as_face(landmarks: FaceLandmarks, match: Match, model: Model, scale: float) -> Face:
+    """`scale` takes the landmarks to the photo's own pixels."""
     named = match.state == "known" and match.best is not None
     person = model.people[match.best or 0] if named else None
-    in_photo = sighting.scaled(scale, scale)
+    in_photo = landmarks.scaled(scale, scale)
     return Face(
         state=match.state,
         person=person.id if person else None,

@@ -8,19 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.apps.identify import as_face, verdict
+from edgeface.arrays import Floats, Pixels
+from edgeface.encoders.model_file import unpack
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Face
 from edgeface.files import AnyPath, write_private
-from edgeface.media.frame import Image
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
-from edgeface.training.export import unpack
-from edgeface.training.looking import find_in_photo
+from edgeface.people.detect_photos import find_in_photo
 from edgeface.vision.crop import crop, shrink
 from edgeface.vision.overlay import draw_faces
 from edgeface.vision.prepare import prepare
 from edgeface.vision.quality import Quality
-from edgeface.vision.sighting import Floats
 
 # More would not be legible in one picture.
 _FACES_SHOWN, _SCORES_SHOWN, _OVERVIEW_PX = 6, 5, 700
@@ -32,7 +31,7 @@ class Stages:
 
     face: Face
     quality: Quality
-    crop: Image
+    crop: Pixels
     compensated: Floats
     # The highest scores by name, the best first.
     scores: dict[str, float]
@@ -43,7 +42,7 @@ class Inspection:
     model_id: str
     metadata: Metadata
     # Which pixels of a crop the encoder keeps. An embedder has no mask.
-    mask: Image | None
+    mask: Pixels | None
     faces: tuple[Stages, ...] = ()
 
 
@@ -70,21 +69,21 @@ def inspect(
     recipe, faces, marks = opened.recipe, [], []
     block = max(max(read.picture.width, read.picture.height) // _OVERVIEW_PX, 1)
     block = min(block, read.picture.width, read.picture.height)
-    for sighting in found:
-        prepared = prepare(read.picture, sighting, recipe)
+    for landmarks in found:
+        prepared = prepare(read.picture, landmarks, recipe)
         [match] = opened.match([prepared])
         [scores] = opened.run(prepared.pixels[None])[1]
         top = np.argsort(-scores)[:_SCORES_SHOWN]
         faces.append(
             Stages(
-                as_face(sighting, match, opened, read.scale),
+                as_face(landmarks, match, opened, read.scale),
                 prepared.quality,
-                crop(read.picture, sighting.points, recipe.geometry, grey=not recipe.colour),
+                crop(read.picture, landmarks.points, recipe.geometry, grey=not recipe.colour),
                 prepared.pixels,
                 {opened.people[row].name: float(scores[row]) for row in top},
             )
         )
-        marks.append(as_face(sighting, match, opened, 1 / block))
+        marks.append(as_face(landmarks, match, opened, 1 / block))
     inspection = Inspection(opened.id, opened.metadata, mask, (*faces,))
     if out is not None:
         overview = draw_faces(shrink(read.picture.bgr(), block), marks)
@@ -92,7 +91,7 @@ def inspect(
     return inspection
 
 
-def _draw(inspection: Inspection, overview_bgr: Image) -> bytes:
+def _draw(inspection: Inspection, overview_bgr: Pixels) -> bytes:
     from matplotlib.figure import Figure
 
     faces, mask = inspection.faces[:_FACES_SHOWN], inspection.mask

@@ -11,8 +11,8 @@ from edgeface.files import AnyPath, write_private
 from edgeface.media.clip import DamagedClipError, clip_comment, clip_duration_s, read_clip
 from edgeface.media.clip_writer import ClipWriter
 from edgeface.model.model import Model, as_model
-from edgeface.stream.pipeline import Pipeline
-from edgeface.stream.settings import Settings, load_settings
+from edgeface.runtime.pipeline import Pipeline
+from edgeface.runtime.settings import Settings, load_settings
 from edgeface.vision.overlay import draw_faces
 
 # Enough of a clip to tell it from any other, without reading hours of it twice.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from edgeface.apps.expectations import Expectations, Visit, read_expectations
+from edgeface.apps.expectations import Expectations, ListedVisit, read_expectations
 from edgeface.apps.replay import replay
 from edgeface.events.types import Event, Left
 from edgeface.files import AnyPath
@@ -26,10 +26,10 @@ def check_replay(
         raise AssertionError("\n  ".join([f"{clip} does not match {expect}:", *lines]))
 
 
-def visits_of(events: Iterable[Event]) -> list[Visit]:
+def visits_of(events: Iterable[Event]) -> list[ListedVisit]:
     """In order of arrival. A name that was later corrected counts, since it was announced."""
     visits = [
-        Visit.model_validate(
+        ListedVisit.model_validate(
             {
                 "name": event.face.name,
                 "state": None if event.face.name else event.face.state,
@@ -43,11 +43,11 @@ def visits_of(events: Iterable[Event]) -> list[Visit]:
     return sorted(visits, key=lambda visit: visit.start_s or 0)
 
 
-def worth_listing(seen: Sequence[Visit], tolerance_s: float) -> list[Visit]:
+def worth_listing(seen: Sequence[ListedVisit], tolerance_s: float) -> list[ListedVisit]:
     return [visit for visit in _joined(seen, tolerance_s) if not _glimpse(visit, tolerance_s)]
 
 
-def differences(expected: Expectations, seen: Sequence[Visit]) -> list[str]:
+def differences(expected: Expectations, seen: Sequence[ListedVisit]) -> list[str]:
     """A sentence for each difference. None means that the check has passed."""
     tolerance_s = expected.tolerance
     # A gap of about the tolerance may be joined on one side only, so they are also compared apart.
@@ -56,7 +56,9 @@ def differences(expected: Expectations, seen: Sequence[Visit]) -> list[str]:
     )
 
 
-def _compare(wanted: Sequence[Visit], seen: Sequence[Visit], tolerance_s: float) -> list[str]:
+def _compare(
+    wanted: Sequence[ListedVisit], seen: Sequence[ListedVisit], tolerance_s: float
+) -> list[str]:
     fits = [
         [index for index, visit in enumerate(seen) if _fits(want, visit, tolerance_s)]
         for want in wanted
@@ -97,9 +99,9 @@ def _pair(row: int, fits: list[list[int]], taker: dict[int, int], tried: set[int
     return False
 
 
-def _joined(visits: Sequence[Visit], tolerance_s: float) -> list[Visit]:
+def _joined(visits: Sequence[ListedVisit], tolerance_s: float) -> list[ListedVisit]:
     """One person's visits with only a moment between them are one: a test should not mind."""
-    joined: list[Visit] = []
+    joined: list[ListedVisit] = []
     latest: dict[str, int] = {}
     for visit in sorted(visits, key=lambda visit: visit.start_s or 0):
         if visit.name and visit.start_s is not None and visit.end_s is not None:
@@ -115,31 +117,31 @@ def _joined(visits: Sequence[Visit], tolerance_s: float) -> list[Visit]:
     return joined
 
 
-def _glimpse(visit: Visit, tolerance_s: float) -> bool:
+def _glimpse(visit: ListedVisit, tolerance_s: float) -> bool:
     """A face that was there too briefly to be judged says nothing about anybody."""
     return visit.state == "unsure" and (visit.end_s or 0) - (visit.start_s or 0) <= tolerance_s
 
 
-def _fits(want: Visit, seen: Visit, tolerance_s: float) -> bool:
+def _fits(want: ListedVisit, seen: ListedVisit, tolerance_s: float) -> bool:
     same = (want.name, want.state) == (seen.name, seen.state)
     return same and _off_s(want, seen) <= tolerance_s + 1e-9
 
 
-def _off_s(want: Visit, seen: Visit) -> float:
+def _off_s(want: ListedVisit, seen: ListedVisit) -> float:
     ends = (want.start_s, seen.start_s), (want.end_s, seen.end_s)
     return max((abs(a - b) for a, b in ends if a is not None and b is not None), default=0)
 
 
-def _overlap(want: Visit, seen: Visit) -> bool:
+def _overlap(want: ListedVisit, seen: ListedVisit) -> bool:
     ends_before = want.end_s is not None and want.end_s <= (seen.start_s or 0)
     return not ends_before and (want.start_s or 0) < (seen.end_s or 0)
 
 
-def _who(visit: Visit) -> str:
+def _who(visit: ListedVisit) -> str:
     unnamed = "a stranger" if visit.state == "stranger" else "a face that stayed unsure"
     return f'"{visit.name}"' if visit.name else unnamed
 
 
-def _when(visit: Visit) -> str:
+def _when(visit: ListedVisit) -> str:
     ends = ("from", visit.start_s), ("to", visit.end_s)
     return "".join(f" {word} {time_s:.1f} s" for word, time_s in ends if time_s is not None)

@@ -11,6 +11,7 @@ from typer import Option
 
 from edgeface.cli.options import Addresses, Certificate, CertificateKey, SubscriberKeys
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.text import counted
 
 PASSWORD_VARIABLE = "EDGEFACE_DASHBOARD_PASSWORD"
 
@@ -57,7 +58,7 @@ def dashboard(
             raise WrongCallError("--erase takes no address: put a name with spaces in quotes")
         if not (erased := erase_person(history, erase)):
             raise EdgefaceError(f"{history} holds no visit of {erase!r}: check it and --history")
-        print(f"Erased {erased} visit{'s' * (erased != 1)} of {erase!r} from {history}.")
+        print(f"Erased {counted(erased, 'visit')} of {erase!r} from {history}.")
         return
 
     from edgeface.subscribers.dashboard.server import serve_dashboard

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import LOCAL_ADDRESS
+from edgeface.address import DEFAULT_ADDRESS
 
 _OPENING = """\
 This demo enrols one photo and probes that same photo: Grace Hopper's public-domain portrait,
@@ -32,7 +32,7 @@ def demo(
         str | None,
         typer.Option(
             metavar="ADDRESS",
-            help=f"Where to publish. [default: a free port; {LOCAL_ADDRESS} with --dashboard]",
+            help=f"Where to publish. [default: a free port; {DEFAULT_ADDRESS} with --dashboard]",
         ),
     ] = None,
 ) -> None:
@@ -43,7 +43,7 @@ def demo(
     # The demo says itself where it publishes.
     logging.getLogger("edgeface").setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    address = bind or (LOCAL_ADDRESS if dashboard else "tcp://127.0.0.1:*")
+    address = bind or (DEFAULT_ADDRESS if dashboard else "tcp://127.0.0.1:*")
     with contextlib.suppress(KeyboardInterrupt):
         run_demo(typer.echo, address, port if dashboard else None)
     typer.echo(_CLOSING.format(edgeface=_own_command()))

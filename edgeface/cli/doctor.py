@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgeface.cli.options import Config, ModelFile, Provider
+from edgeface.cli.options import Config, OptionalModelPath, Provider
 from edgeface.cli.process import leave
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch 
 
 def doctor(
     source: Source = None,
-    model: ModelFile = None,
+    model: OptionalModelPath = None,
     seconds: Seconds = 6,
     provider: Provider = None,
     config: Config = None,
@@ -32,7 +32,7 @@ def doctor(
     from edgeface.apps.doctor import check_installation
 
     if config:
-        from edgeface.stream.settings import load_settings
+        from edgeface.runtime.settings import load_settings
 
         settings = load_settings(config)
         provider = provider or settings.provider
@@ -42,10 +42,10 @@ def doctor(
     provider = provider or "cpu"
     passed = _report(check_installation(model, provider))
     if passed and source is not None:
-        from edgeface.apps.survey import survey
+        from edgeface.apps.camera_check import check_camera
 
         print(f"Watching for {seconds:g} s: someone should be in view.", file=sys.stderr)
-        passed = _report(survey(source, model, provider, seconds, config))
+        passed = _report(check_camera(source, model, provider, seconds, config))
     leave(0 if passed else 1)
 
 

@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import Config, ModelFile
-from edgeface.cli.reporting import reading_photos
+from edgeface.cli.options import Config, OptionalModelPath
+from edgeface.cli.progress import reading_photos
 from edgeface.errors import WrongCallError
+from edgeface.text import counted, printable
 
 
 def enroll(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name that events will carry.")],
-    model: ModelFile = None,
+    model: OptionalModelPath = None,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="FILE", help="Photos, clips or folders.")
     ] = None,
@@ -39,9 +40,7 @@ def enroll(
     """Add a person from photos or a camera, creating the model if there is none."""
     from edgeface.apps.enrolment import enroll
     from edgeface.model.metadata import clean_name
-    from edgeface.stream.settings import load_settings
-    from edgeface.text import printable
-    from edgeface.training.report import counted
+    from edgeface.runtime.settings import load_settings
 
     model = model or (load_settings(config).model if config else None)
     if model is None:

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.options import AsJson, ModelPath
-from edgeface.cli.reporting import reading_photos
+from edgeface.cli.progress import reading_photos
+from edgeface.text import counted, listed, printable
 
 
 def evaluate(
@@ -27,8 +28,6 @@ def evaluate(
 ) -> None:
     """Measure how often the model names your labelled photos rightly, and wrongly."""
     from edgeface.apps.evaluation import evaluate
-    from edgeface.text import printable
-    from edgeface.training.report import counted, listed
 
     if plot:
         from edgeface.apps.evaluation_plot import check_plot_path, plot_evaluation

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.options import ModelPath
+from edgeface.text import counted, printable
 
 
 def forget(
@@ -14,8 +15,6 @@ def forget(
     """Remove a person from the model, and from all else that edgeface stored on this device."""
     from edgeface.apps.enrolment import forget
     from edgeface.model.metadata import clean_name
-    from edgeface.text import printable
-    from edgeface.training.report import counted
 
     report = forget(name, model)
     for note in report.notes:

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.options import AsJson, ModelPath
+from edgeface.errors import EdgefaceError
+from edgeface.text import error_line, printable
 
 
 def identify(
@@ -15,11 +17,9 @@ def identify(
 ) -> None:
     """Name the faces in photos."""
     from edgeface.apps.identify import identify, verdict
-    from edgeface.errors import EdgefaceError
     from edgeface.events.types import Face
     from edgeface.model.model import Model
-    from edgeface.text import error_line, printable
-    from edgeface.training.looking import in_parallel
+    from edgeface.people.detect_photos import in_parallel
 
     opened = Model.open(model)
 

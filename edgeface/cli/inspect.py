@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.options import AsJson, ModelPath
+from edgeface.text import counted, printable
 
 
 def inspect(
@@ -23,8 +24,6 @@ def inspect(
     """List who is enrolled, or show what each stage makes of a photo."""
     from edgeface.apps.identify import verdict
     from edgeface.apps.inspection import inspect
-    from edgeface.text import printable
-    from edgeface.training.report import counted
 
     out = out or (Path(f"{photo.stem}.stages.png") if photo else None)
     result = inspect(model, photo, out=out)

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from edgeface.address import DEFAULT_ADDRESS
+
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 # For the commands that take a settings file, which may give any of these instead.
-ModelFile = Annotated[
+OptionalModelPath = Annotated[
     Path | None,
     typer.Option("--model", "-m", metavar="MODEL", help="The model file."),
 ]
@@ -21,10 +23,14 @@ Provider = Annotated[
     str | None, typer.Option(metavar="NAME", help="onnxruntime's provider. [default: cpu]")
 ]
 
-# For the commands that publish. `run` defaults to LOCAL_ADDRESS, and `replay` to not publishing.
-LOCAL_ADDRESS = "tcp://127.0.0.1:5556"
+# For the commands that publish.
 Bind = Annotated[
-    str | None, typer.Option("--bind", metavar="ADDRESS", help="Publish events at this address.")
+    str | None,
+    typer.Option(
+        "--bind",
+        metavar="ADDRESS",
+        help=f"Publish events here. [default for run: {DEFAULT_ADDRESS}]",
+    ),
 ]
 DeviceKeys = Annotated[
     Path | None,
@@ -39,7 +45,7 @@ Insecure = Annotated[
 # For the commands that subscribe.
 Addresses = Annotated[
     list[str] | None,
-    typer.Argument(metavar="ADDRESS", help=f"Devices to follow. [default: {LOCAL_ADDRESS}]"),
+    typer.Argument(metavar="ADDRESS", help=f"Devices to follow. [default: {DEFAULT_ADDRESS}]"),
 ]
 SubscriberKeys = Annotated[
     list[Path] | None,

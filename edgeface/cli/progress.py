@@ -40,3 +40,17 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float | None], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+@contextmanager
+def reading_photos() -> Iterator[Callable[[int, int], None]]:
+    """Gives a progress callback. If someone's photos prove unusable, prints why each did."""
+    from edgeface.people.report import UnusablePhotosError
+
+    try:
+        with progress_bar("Reading photos") as advance:
+            yield advance
+    except UnusablePhotosError as error:
+        for note in error.report.notes:
+            print(note)
+        raise

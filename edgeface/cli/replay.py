@@ -14,7 +14,7 @@ from edgeface.cli.options import (
     Device,
     DeviceKeys,
     Insecure,
-    ModelFile,
+    OptionalModelPath,
     Provider,
 )
 from edgeface.cli.progress import progress_bar
@@ -34,7 +34,7 @@ Annotate = Annotated[
 
 def replay(
     clip: Clip,
-    model: ModelFile = None,
+    model: OptionalModelPath = None,
     as_json: AsJson = False,
     expect: Expect = None,
     write_expect: WriteExpect = None,

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edgeface.address import DEFAULT_ADDRESS
 from edgeface.cli.options import (
-    LOCAL_ADDRESS,
     Bind,
     Config,
     Device,
     DeviceKeys,
     Insecure,
-    ModelFile,
+    OptionalModelPath,
     Provider,
 )
 from edgeface.cli.process import Console, leave, on_stop_signal
@@ -46,7 +46,7 @@ class _VisitLines(Console):
 
 def run(
     sources: Sources = None,
-    model: ModelFile = None,
+    model: OptionalModelPath = None,
     bind: Bind = None,
     show: Show = False,
     config: Config = None,
@@ -57,11 +57,11 @@ def run(
     preview: Preview = False,
     snapshots: Snapshots = False,
 ) -> None:
-    """Watch cameras, and publish who is there (on tcp://127.0.0.1:5556 unless told otherwise)."""
+    """Watch cameras, and publish who is there over ZeroMQ."""
     # Until the cameras start there is nothing to finish.
     on_stop_signal(lambda: os._exit(0))
     from edgeface.events.publisher import Publisher
-    from edgeface.stream.settings import Settings, load_settings
+    from edgeface.runtime.settings import Settings, load_settings
 
     settings = load_settings(config) if config else Settings()
     model = model or settings.model
@@ -73,7 +73,7 @@ def run(
         # Bound before the slow imports, so that waiting subscribers are in place for frame one.
         publisher = stack.enter_context(
             Publisher(
-                bind or settings.bind or LOCAL_ADDRESS,
+                bind or settings.bind or DEFAULT_ADDRESS,
                 keys=keys or settings.keys,
                 insecure=insecure or (settings.insecure and not keys),
             )
@@ -83,11 +83,11 @@ def run(
         cameras = open_cameras(sources or (), settings, config.parent if config else Path())
         windows = None
         if show:
-            from edgeface.apps.window import Windows, require_display
+            from edgeface.apps.display import Windows, require_display
 
             require_display()
             windows = stack.enter_context(Windows())
-        from edgeface.stream.runner import Runner
+        from edgeface.runtime.runner import Runner
 
         runner = Runner(
             model,
@@ -98,7 +98,7 @@ def run(
             provider=provider or settings.provider,
             preview=preview or settings.preview,
             snapshots=snapshots or settings.snapshots,
-            viewer=windows,
+            display=windows,
         )
         on_stop_signal(runner.stop)
         failures = runner.run()

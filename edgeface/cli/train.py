@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.options import ModelPath
-from edgeface.cli.reporting import reading_photos
+from edgeface.cli.progress import reading_photos
+from edgeface.text import counted, listed, printable
 
 
 def train(
@@ -41,9 +42,7 @@ def train(
     ] = None,
 ) -> None:
     """Make a model from a folder of photos. People added with `enroll` stay in it."""
-    from edgeface.text import printable
-    from edgeface.training.report import counted, listed
-    from edgeface.training.train import train
+    from edgeface.people.train import train
 
     with reading_photos() as progress:
         report = train(

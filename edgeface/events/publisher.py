@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 import zmq
 
+from edgeface.address import DEFAULT_ADDRESS, endpoint, stays_on_this_machine
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.events.address import DEFAULT_ADDRESS, endpoint, stays_on_this_machine
 from edgeface.events.codec import EVENT_ROOT, encode, encode_image
 from edgeface.events.images import ImageHeader, ImageKind, image_topic
 from edgeface.events.keepalive import keep_alive

@@ -8,15 +8,15 @@ from typing import Self
 
 import zmq
 
+from edgeface.address import DEFAULT_ADDRESS, endpoint
 from edgeface.errors import WrongCallError
-from edgeface.events.address import DEFAULT_ADDRESS, endpoint
 from edgeface.events.images import IMAGE_ROOT, ImageKind, image_topic
 from edgeface.events.keys import SubscriberKey, read_key, warn_if_shared
 from edgeface.events.link import Link, Message
 
 # Five statuses missed in a row: more than a busy Wi-Fi network delays them.
 SILENCE_S = 5.0
-# Seconds between looks at the connections, and so how late a `silent` notice may be.
+# Seconds between checks of the connections, and so how late a `silent` notice may be.
 CHECK_S = 0.25
 # Looking up a dead host's name blocks one of libzmq's threads, so devices share as few as may be.
 MOST_IO_THREADS = 16

@@ -5,12 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from edgeface.text import LABEL_CHARACTERS
+
 State = Literal["known", "stranger", "unsure"]
 Reason = Literal["pending", "small", "dark", "blurred", "turned", "ambiguous"]
 Cause = Literal["gone", "corrected", "offline", "ended", "model"]
 
-# Devices and cameras appear in topics, so their names hold nothing with a meaning there.
-LABEL_PATTERN = r"^[A-Za-z0-9_-]+$"
+LABEL_PATTERN = f"^[{LABEL_CHARACTERS}]+$"
 Label = Annotated[str, Field(pattern=LABEL_PATTERN)]
 
 

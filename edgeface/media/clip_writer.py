@@ -7,9 +7,9 @@ from typing import Self
 import av
 from av.video.reformatter import VideoReformatter
 
+from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.media.frame import Image
 
 _TICK_S = Fraction(1, 90_000)
 # With B-frames, MP4 states the wrong length for a clip whose rate varies.
@@ -19,13 +19,17 @@ _ENCODER_OPTIONS = {"preset": "veryfast", "bf": "0"}
 class ClipWriter:
     """The clip keeps each frame's time, and takes its size from the first, made even."""
 
-    def __init__(self, path: AnyPath, fps: float, comment: str = "") -> None:
+    def __init__(self, path: AnyPath, fps: float, comment: str = "", *, live: bool = False) -> None:
+        """`live` encodes as a camera does: with no delay, and a keyframe every second."""
+        options = _ENCODER_OPTIONS
+        if live:
+            options = options | {"tune": "zerolatency", "g": str(round(fps)), "threads": "1"}
         self._path = Path(path)
         try:
             # An absolute path is never taken for a URL.
             self._container = av.open(str(self._path.absolute()), "w")
             rate = Fraction(fps).limit_denominator(1001)
-            self._stream = self._container.add_stream("libx264", rate, _ENCODER_OPTIONS)
+            self._stream = self._container.add_stream("libx264", rate, options)
         except ValueError as error:
             raise WrongCallError(f"cannot write a video as {path}: end its name in .mp4") from error
         self._container.metadata["comment"] = comment
@@ -33,7 +37,7 @@ class ClipWriter:
         self._reformatter = VideoReformatter()
         self._tick: int | None = None
 
-    def write(self, bgr: Image, time_s: float) -> None:
+    def write(self, bgr: Pixels, time_s: float) -> None:
         stream, tick = self._stream, round(time_s / _TICK_S)
         if self._tick is None:
             stream.height, stream.width = (side + side % 2 for side in bgr.shape[:2])

@@ -9,7 +9,9 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
-from edgeface.media.frame import BgrPicture, Image, Picture, Window
+from edgeface.arrays import Pixels
+from edgeface.media.frame import BgrPicture, Picture
+from edgeface.rectangles import Window
 
 # For each planar format, how many pixels share a colour sample: down, and across.
 _SUBSAMPLING = {
@@ -52,7 +54,7 @@ class Orientation:
             (bool(across < 0), bool(down < 0))
         )
 
-    def upright(self, pixels: Image) -> Image:
+    def upright(self, pixels: Pixels) -> Pixels:
         if self.transposed:
             pixels = cv2.transpose(pixels)
         return pixels if self._flip is None else cv2.flip(pixels, self._flip)
@@ -68,14 +70,14 @@ class YuvPicture:
         self.width, self.height = size[::-1] if orientation.transposed else size
 
     @cached_property
-    def luma(self) -> Image:
+    def luma(self) -> Pixels:
         return self._pixels(self._frame.planes[0])
 
     @cached_property
-    def _chroma(self) -> list[Image]:
+    def _chroma(self) -> list[Pixels]:
         return [self._pixels(plane) for plane in self._frame.planes[1:]]
 
-    def bgr(self, window: Window | None = None) -> Image:
+    def bgr(self, window: Window | None = None) -> Pixels:
         window = window or Window(0, 0, self.width, self.height)
         frame = self._frame
         down, across = _SUBSAMPLING[frame.format.name][:: -1 if self._orientation.transposed else 1]
@@ -101,9 +103,9 @@ class YuvPicture:
         top, left = window.top % down, window.left % across
         return bgr[top : top + window.bottom - window.top, left : left + window.right - window.left]
 
-    def _pixels(self, plane: VideoPlane) -> Image:
+    def _pixels(self, plane: VideoPlane) -> Pixels:
         shape, strides = (plane.height, plane.width), (plane.line_size, 1)
-        pixels: Image = np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
+        pixels: Pixels = np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
         # The decoder predicts later frames from this memory.
         pixels.flags.writeable = False
         return self._orientation.upright(pixels)

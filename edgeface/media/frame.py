@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Protocol, cast
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
-
-# 8 bits a channel: rows x columns for grey, and x 3 for BGR. OpenCV's stubs allow no closer type.
-Image = NDArray[Any]
+from edgeface.rectangles import Window
 
 # Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
 MAX_FRAME_SIDE = 8192
@@ -25,31 +23,6 @@ def check_frame_size(width: int, height: int) -> None:
         )
 
 
-class Window(NamedTuple):
-    """A rectangle of whole pixels. Right and bottom are exclusive."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def width(self) -> int:
-        return self.right - self.left
-
-    @property
-    def height(self) -> int:
-        return self.bottom - self.top
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-
 class Picture(Protocol):
     """An upright picture."""
 
@@ -60,17 +33,17 @@ class Picture(Protocol):
     def height(self) -> int: ...
 
     @property
-    def luma(self) -> Image:
+    def luma(self) -> Pixels:
         """Brightness, at the least cost. Its range is the source's own, so only compare it."""
 
-    def bgr(self, window: Window | None = None) -> Image:
+    def bgr(self, window: Window | None = None) -> Pixels:
         """The colours of a non-empty window inside the picture, or of all of it. Read-only."""
 
 
 class BgrPicture:
     """A picture held as an OpenCV array, which is neither copied nor changed."""
 
-    def __init__(self, pixels: Image) -> None:
+    def __init__(self, pixels: Pixels) -> None:
         if not isinstance(pixels, np.ndarray):
             raise WrongCallError(f"a frame must be a NumPy array, not {type(pixels).__name__}")
         grey_or_bgr = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] == 3)
@@ -84,16 +57,16 @@ class BgrPicture:
         self.width: int = pixels.shape[1]
 
     @cached_property
-    def luma(self) -> Image:
+    def luma(self) -> Pixels:
         pixels = self._pixels
         return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
 
-    def bgr(self, window: Window | None = None) -> Image:
+    def bgr(self, window: Window | None = None) -> Pixels:
         part = self._pixels if window is None else self._pixels[window.slices]
         return part if part.ndim == 3 else cv2.cvtColor(part, cv2.COLOR_GRAY2BGR)
 
 
-def as_picture(frame: Image | Picture) -> Picture:
+def as_picture(frame: Pixels | Picture) -> Picture:
     return cast(Picture, frame) if hasattr(frame, "bgr") else BgrPicture(frame)
 
 

@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image as PillowImage
 from PIL import ImageDraw, ImageFont
 
+from edgeface.arrays import Pixels
 from edgeface.media.bundled import FONT
-from edgeface.media.frame import Image
 
 
 @lru_cache(maxsize=256)
-def label(text: str, size_px: int, ground_bgr: tuple[int, int, int]) -> Image:
+def label(text: str, size_px: int, ground_bgr: tuple[int, int, int]) -> Pixels:
     """A read-only strip of black text on a colour."""
     font = ImageFont.truetype(FONT, size_px)
     margin = size_px // 4

@@ -13,9 +13,10 @@ import pillow_heif
 from PIL.ExifTags import Base as Tag
 from PIL.Image import Transpose
 
+from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
-from edgeface.media.frame import BgrPicture, Image, Picture
+from edgeface.media.frame import BgrPicture, Picture
 
 # Above the 200 megapixels of the largest phone sensors.
 MAX_MEGAPIXELS = 250
@@ -120,7 +121,7 @@ def _opaque_8_bit(image: PIL.Image.Image) -> PIL.Image.Image:
     return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
-def _pixels(image: PIL.Image.Image) -> Image:
+def _pixels(image: PIL.Image.Image) -> Pixels:
     if image.mode == "L":
         return np.asarray(image)
     bgr = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)

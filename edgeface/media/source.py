@@ -7,12 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
+from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
-from edgeface.media.frame import BgrPicture, Frame, Image
+from edgeface.media.frame import BgrPicture, Frame
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
+from edgeface.text import LABEL_CHARACTERS
 
 # OpenCV reads the hundreds of an index as the choice of a backend.
 _LAST_INDEX = 99
@@ -22,7 +24,7 @@ _DEVICE_PATHS = ("/dev/video", "/dev/v4l/")
 class Source(Protocol):
     """A camera. If it skips frames itself, it may count them in an attribute `dropped`."""
 
-    def frames(self) -> Iterable[Frame | Image]:
+    def frames(self) -> Iterable[Frame | Pixels]:
         """Connect, and give each frame as it is captured: a new BGR array, or a timed Frame.
 
         Returning means that the source has ended for good. Raising means that it is offline: the
@@ -51,7 +53,7 @@ class PacedClip:
 
 def split_name(text: str) -> tuple[str | None, str]:
     """The parts of [NAME=]SOURCE. A file whose name holds = is still that file."""
-    named = re.fullmatch(r"([A-Za-z0-9_-]+)=(.+)", text, re.DOTALL)
+    named = re.fullmatch(f"([{LABEL_CHARACTERS}]+)=(.+)", text, re.DOTALL)
     if named and ("://" in text or not Path(text).is_file()):
         return named[1], named[2]
     return None, text
@@ -80,6 +82,6 @@ def open_source(
     return PacedClip(path)
 
 
-def as_frame(given: Frame | Image) -> Frame:
+def as_frame(given: Frame | Pixels) -> Frame:
     """What a source gave. A bare array was captured just now."""
     return given if isinstance(given, Frame) else Frame(BgrPicture(given), time.time())

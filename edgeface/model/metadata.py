@@ -18,7 +18,7 @@ METADATA_KEY = "edgeface"
 DIGEST_KEY = "edgeface.sha256"
 DIGEST_LENGTH = 64
 
-# At this size a model with the base encoder is about 100 MB, which a small device can still swap.
+# At this size a model is about 100 MB, which a small device can still swap.
 MAX_PEOPLE = 50_000
 MAX_NAME_LENGTH = 200
 

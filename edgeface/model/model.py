@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from edgeface.arrays import Floats
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import DIGEST_KEY, damaged, read_metadata
-from edgeface.model.runtime import open_session
+from edgeface.model.session import open_session
 from edgeface.model.thresholds import Match
 from edgeface.vision.prepare import Prepared
-from edgeface.vision.sighting import Floats
 
 
 def read_model_file(path: Path) -> bytes:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from edgeface.arrays import Floats
 from edgeface.events.types import Reason, State
 from edgeface.vision.quality import Quality
-from edgeface.vision.sighting import Floats
 
 
 class _Limit(NamedTuple):
@@ -24,11 +24,12 @@ class _Limit(NamedTuple):
     cost: float
 
 
+GOOD_SHARPNESS = 0.125
 # From the validation protocols whose enrolment and probes share one bad camera.
 _LIMITS = (
     _Limit("small", good=56, poor=30, unusable=30, cost=0.4),
     _Limit("dark", good=14, poor=5, unusable=1.5, cost=0.9),
-    _Limit("blurred", good=0.125, poor=0.08, unusable=0.04, cost=0.9),
+    _Limit("blurred", good=GOOD_SHARPNESS, poor=0.08, unusable=0.04, cost=0.9),
     # Measured negative, so that more is better here too. Turned strangers score no higher.
     _Limit("turned", good=-25, poor=-50, unusable=-50, cost=0),
 )
@@ -100,8 +101,8 @@ class Thresholds(BaseModel, frozen=True):
     def handicaps(self, sums: Floats, views: NDArray[np.int_]) -> Floats:
         """What is taken off each person's cosine, given the sum and the number of their views.
 
-        Views that agree come from one camera, whose mark their sum keeps and strangers there
-        share. Varied views average it away. One view tells nothing either way.
+        A template from one camera includes that camera's bias, which raises strangers' scores on
+        it. Views that differ come from several, and average it away. One view tells nothing.
         """
         agreement = ((sums**2).sum(axis=1) - views) / np.maximum(views * (views - 1), 1)
         curve = np.interp(agreement, *np.array(self.by_agreement or [(0, 0)]).T)
@@ -116,8 +117,12 @@ class Thresholds(BaseModel, frozen=True):
         """The bar, which names a view of this quality, and the floor, which rules a person out."""
         return self._band(people, _appraise(quality))
 
+    def bar(self, comparisons: float) -> float:
+        """The score that names a good view, when it is compared with this many people."""
+        return self.name + self.per_decade * math.log10(max(comparisons, 1))
+
     def _band(self, people: int, view: _Appraisal) -> tuple[float, float]:
-        good = self.name + self.per_decade * math.log10(people or 1)
+        good = self.bar(people)
         # A poor view needs more to name someone, and less to leave them possible.
         return good + view.cost * self.doubt, good - (1 + view.poorness / 3) * self.doubt
 

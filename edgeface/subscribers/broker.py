@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
+from edgeface.address import is_loopback
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.events.address import is_loopback
 from edgeface.extras import importing_extra
 
 with importing_extra("mqtt"):
@@ -40,7 +40,7 @@ class Login:
 class Broker:
     """Keeps a topic at `online` while connected, and at `offline` after, however that ends.
 
-    Messages go at QoS 0. At QoS 1 paho would deliver a sighting after an outage of any length.
+    Messages go at QoS 0. At QoS 1 paho would deliver a landmarks after an outage of any length.
     """
 
     def __init__(self, login: Login, client_id: str, availability: str) -> None:

@@ -22,7 +22,7 @@ from edgeface.subscribers.site import Camera, Site
 # An event waits this long for the broker: enough for its restart, too short to greet someone
 # who has long gone.
 STALE_S = 30.0
-# Seconds between looks at the states and at whether to stop. An event is passed on at once.
+# Seconds between checks of the states and of whether to stop. An event is passed on at once.
 TURN_S = 0.1
 
 

@@ -1,33 +1,28 @@
 """The ways to even out the light on a cropped face, as a model's metadata records them."""
 
-import math
 from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
-from edgeface.media.frame import Image
+from edgeface.arrays import Floats, Pixels
+from edgeface.vision.light import gamma_curve, gamma_towards
 from edgeface.vision.scfa import Scfa
 from edgeface.vision.scwad import Scwad
-from edgeface.vision.sighting import Floats
-
-__all__ = ["Compensation", "Gamma", "Hist", "Raw", "Scfa", "Scwad"]
-
-_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 class Raw(BaseModel, frozen=True):
     kind: Literal["none"] = "none"
 
-    def apply(self, face: Image) -> Floats:
+    def apply(self, face: Pixels) -> Floats:
         return face.astype(np.float32)
 
 
 class Hist(BaseModel, frozen=True):
     kind: Literal["hist"] = "hist"
 
-    def apply(self, face: Image) -> Floats:
+    def apply(self, face: Pixels) -> Floats:
         return cv2.equalizeHist(face).astype(np.float32)
 
 
@@ -40,14 +35,11 @@ class Gamma(BaseModel, frozen=True):
     # The strongest curve allowed, since a near-black face holds mostly noise.
     least_gamma: float = Field(default=0.3, gt=0, le=1)
 
-    def apply(self, face: Image) -> Floats:
+    def apply(self, face: Pixels) -> Floats:
         rows, columns = face.shape[:2]
         middle = face[rows // 3 : -rows // 6, columns // 4 : -columns // 4]
         level = sum(cv2.mean(middle)) / (3 if face.ndim == 3 else 1)
-        if level >= self.target:
-            return face.astype(np.float32)
-        gamma = math.log(self.target / 255) / math.log(max(level, 1) / 255)
-        curve = 255 * _LEVELS ** max(gamma, self.least_gamma)
+        curve = gamma_curve(gamma_towards(level, self.target, self.least_gamma))
         return np.asarray(cv2.LUT(face, curve), np.float32)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from edgeface.media.frame import Image, Picture, Window
-from edgeface.vision.sighting import Floats
+from edgeface.arrays import Floats, Pixels
+from edgeface.media.frame import Picture
+from edgeface.rectangles import Window
 
 Point = tuple[float, float]
 Affine = NDArray[Any]
@@ -26,12 +27,7 @@ class Geometry(BaseModel, frozen=True):
     fit: Literal["similarity", "affine"]
 
 
-def alignment(points: Floats, geometry: Geometry) -> Affine:
-    """The 2x3 map from picture pixels to crop pixels."""
-    return cv2.invertAffineTransform(_placement(points, geometry))
-
-
-def _placement(points: Floats, geometry: Geometry) -> Affine:
+def placement(points: Floats, geometry: Geometry) -> Affine:
     """The 2x3 map from crop pixels to picture pixels."""
     if geometry.fit == "affine":
         return cv2.getAffineTransform(_triangle(geometry.anchors), _triangle(points.tolist()))
@@ -52,7 +48,7 @@ def _triangle(points: Sequence[Point]) -> Floats:
     return np.array([left, right, ((x1 + x2) / 2, (y1 + y2) / 2)], np.float32)
 
 
-def warp(picture: Picture, to_picture: Affine, width: int, height: int, *, grey: bool) -> Image:
+def warp(picture: Picture, to_picture: Affine, width: int, height: int, *, grey: bool) -> Pixels:
     """Resample a part of the picture, converting only that part. Outside the picture is black."""
     (a, b, x), (c, d, y) = to_picture.tolist()
     window = Window(
@@ -81,7 +77,7 @@ def power_of_two_below(limit: float) -> int:
     return 1 << max(int(limit).bit_length() - 1, 0)
 
 
-def shrink(image: Image, block: int) -> Image:
+def shrink(image: Pixels, block: int) -> Pixels:
     """The means of square blocks. OpenCV is fastest when they divide the image, and at halving."""
     if block > 2 and block % 2 == 0:
         return shrink(shrink(image, 2), block // 2)
@@ -90,5 +86,5 @@ def shrink(image: Image, block: int) -> Image:
     return cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def crop(picture: Picture, points: Floats, geometry: Geometry, *, grey: bool = True) -> Image:
-    return warp(picture, _placement(points, geometry), geometry.width, geometry.height, grey=grey)
+def crop(picture: Picture, points: Floats, geometry: Geometry, *, grey: bool = True) -> Pixels:
+    return warp(picture, placement(points, geometry), geometry.width, geometry.height, grey=grey)

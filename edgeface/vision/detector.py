@@ -5,15 +5,17 @@ import math
 import cv2
 import numpy as np
 
-from edgeface.media.frame import Image, Picture, Window
+from edgeface.arrays import Pixels
+from edgeface.media.frame import Picture
+from edgeface.rectangles import Box, RotatedSquare, Window
 from edgeface.vision.crop import power_of_two_below, shrink
+from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.light import detector_gammas, face_gamma, lifted
 from edgeface.vision.mesh import MARGIN
 from edgeface.vision.networks import SIDE, Detection, Networks
-from edgeface.vision.sighting import Box, Region, Sighting
 
 
-class View:
+class DetectorInput:
     """A window of a picture at the detector's size. A margin above 1 adds black around it."""
 
     def __init__(self, picture: Picture, window: Window, *, margin: float = 1) -> None:
@@ -51,22 +53,22 @@ class View:
             if min(box.width, box.height) > 0
         ]
 
-    def _square(self, gamma: float) -> Image:
+    def _square(self, gamma: float) -> Pixels:
         square = np.zeros((SIDE, SIDE, 3), np.uint8)
         rows, columns = self._rgb.shape[:2]
         square[self._pad_y :, self._pad_x :][:rows, :columns] = lifted(self._rgb, gamma)
         return square
 
 
-def region_of(detection: Detection) -> Region:
+def mesh_square_of(detection: Detection) -> RotatedSquare:
     box = detection.box
     dx, dy = (detection.keypoints[1] - detection.keypoints[0]).tolist()
-    return Region(*box.centre, max(box.width, box.height) * MARGIN, math.atan2(dy, dx))
+    return RotatedSquare(*box.centre, max(box.width, box.height) * MARGIN, math.atan2(dy, dx))
 
 
-def unread(detection: Detection) -> Sighting:
+def unread(detection: Detection) -> FaceLandmarks:
     """A face that the mesh cannot read, as in profile. It is reported, and never named."""
     left, right, nose, mouth = detection.keypoints
     half_mouth = (right - left) * 0.4
     points = np.array([left, right, nose, mouth - half_mouth, mouth + half_mouth])
-    return Sighting(points, detection.box, 90, 0, 0, region_of(detection))
+    return FaceLandmarks(points, detection.box, 90, 0, 0, mesh_square_of(detection))

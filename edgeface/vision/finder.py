@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Self
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.frame import Picture, Window
-from edgeface.vision.detector import View, region_of, unread
+from edgeface.media.frame import Picture
+from edgeface.rectangles import Box, Window
+from edgeface.vision.detector import DetectorInput, mesh_square_of, unread
+from edgeface.vision.landmarks import SAME_FACE_OVERLAP, FaceLandmarks
 from edgeface.vision.mesh import measure
 from edgeface.vision.networks import Detection, Networks
-from edgeface.vision.sighting import SAME_FACE_OVERLAP, Box, Sighting
 from edgeface.vision.tiles import tiles
 
 MAX_FACES = 200
@@ -47,18 +48,20 @@ class Finder:
     def close(self) -> None:
         self._networks.close()
 
-    def find(self, picture: Picture) -> list[Sighting]:
+    def find(self, picture: Picture) -> list[FaceLandmarks]:
         """All the faces of a still, the largest first."""
         whole = Window(0, 0, picture.width, picture.height)
-        proposals = [p for tile in tiles(whole) for p in self._in_any_light(View(picture, tile))]
+        proposals = [
+            p for tile in tiles(whole) for p in self._in_any_light(DetectorInput(picture, tile))
+        ]
         if may_be_too_close(proposals, whole) or all(p.score < _SURE_SCORE for p in proposals):
             proposals += self.stand_back(picture, whole)
         found = self.confirm(picture, proposals, [])
         if len(found) > MAX_FACES:
             raise EdgefaceError(f"the picture has over {MAX_FACES} faces: cut it into parts")
-        return sorted(found, key=lambda sighting: -sighting.box.width * sighting.box.height)
+        return sorted(found, key=lambda landmarks: -landmarks.box.width * landmarks.box.height)
 
-    def _in_any_light(self, view: View) -> list[Detection]:
+    def _in_any_light(self, view: DetectorInput) -> list[Detection]:
         return [proposal for gamma in view.gammas() for proposal in self.propose(view, gamma)]
 
     def stand_back(self, picture: Picture, area: Window) -> list[Detection]:
@@ -66,7 +69,7 @@ class Finder:
         wider = Box(area.left, area.top, area.width, area.height).grown(_STAND_BACK)
         window = wider.within(Window(0, 0, picture.width, picture.height)) or area
         margin = max(wider.width, wider.height) / max(window.width, window.height)
-        proposals = self._in_any_light(View(picture, window, margin=max(margin, 1)))
+        proposals = self._in_any_light(DetectorInput(picture, window, margin=max(margin, 1)))
         filling_px = _FILLING_SHARE * min(area.width, area.height)
         # Such a face must be tried before its own parts, whatever they scored.
         return [
@@ -74,56 +77,58 @@ class Finder:
             for p in proposals
         ]
 
-    def propose(self, view: View, gamma: float) -> list[Detection]:
+    def propose(self, view: DetectorInput, gamma: float) -> list[Detection]:
         return view.detect(self._networks, gamma)
 
     def confirm(
         self, picture: Picture, proposals: Sequence[Detection], known: list[Box]
-    ) -> list[Sighting]:
+    ) -> list[FaceLandmarks]:
         """The faces that these proposals add to the known ones, up to one past MAX_FACES."""
-        found: list[Sighting] = []
+        found: list[FaceLandmarks] = []
         taken = list(known)
         # The surest first: a doubtful one may be a nose taken for a whole face.
         for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
             if len(taken) <= MAX_FACES and _is_new(proposal.box, taken):
-                sighting = self._check(picture, proposal)
-                if sighting and _is_new(sighting.box, taken):
-                    found.append(sighting)
-                    taken.append(sighting.box)
+                landmarks = self._check(picture, proposal)
+                if landmarks and _is_new(landmarks.box, taken):
+                    found.append(landmarks)
+                    taken.append(landmarks.box)
         return found
 
-    def find_again(self, picture: Picture, expected: Sighting, *, astray: bool) -> Sighting | None:
+    def find_again(
+        self, picture: Picture, expected: FaceLandmarks, *, astray: bool
+    ) -> FaceLandmarks | None:
         """A followed face, measured anew. The detector must agree if it may have gone astray.
 
         Shown half a face, the mesh can settle there and be sure of it.
         """
         if expected.presence and not astray:
-            sighting = measure(self._networks, picture, expected.region)
-            in_place = sighting and sighting.box.overlap(expected.box) > _IN_PLACE_OVERLAP
-            if sighting and in_place and sighting.presence >= _STILL_THERE_PRESENCE:
-                return sighting
+            landmarks = measure(self._networks, picture, expected.square)
+            in_place = landmarks and landmarks.box.overlap(expected.box) > _IN_PLACE_OVERLAP
+            if landmarks and in_place and landmarks.presence >= _STILL_THERE_PRESENCE:
+                return landmarks
         closer = self._close_up(picture, expected.box, _STILL_THERE_SCORE)
         return closer and (self._read(picture, closer) or unread(closer))
 
-    def _check(self, picture: Picture, proposal: Detection) -> Sighting | None:
-        sighting = self._read(picture, proposal)
-        if sighting and (proposal.score >= _SURE_SCORE or sighting.presence >= _SURE_PRESENCE):
-            return sighting
+    def _check(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
+        landmarks = self._read(picture, proposal)
+        if landmarks and (proposal.score >= _SURE_SCORE or landmarks.presence >= _SURE_PRESENCE):
+            return landmarks
         faint = proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX
-        if faint and not sighting:
+        if faint and not landmarks:
             return None
         closer = self._close_up(picture, proposal.box, _SURE_SCORE)
-        return closer and (sighting or self._read(picture, closer) or unread(closer))
+        return closer and (landmarks or self._read(picture, closer) or unread(closer))
 
-    def _read(self, picture: Picture, proposal: Detection) -> Sighting | None:
-        sighting = measure(self._networks, picture, region_of(proposal))
-        return None if sighting is None or _is_new(sighting.box, [proposal.box]) else sighting
+    def _read(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
+        landmarks = measure(self._networks, picture, mesh_square_of(proposal))
+        return None if landmarks is None or _is_new(landmarks.box, [proposal.box]) else landmarks
 
     def _close_up(self, picture: Picture, box: Box, least_score: float) -> Detection | None:
         window = box.grown(_CLOSE_UP_FACES).within(Window(0, 0, picture.width, picture.height))
         if window is None:
             return None
-        view = View(picture, window)
+        view = DetectorInput(picture, window)
         proposals = self.propose(view, view.middle_gamma())
         there = [p for p in proposals if p.score >= least_score and p.box.overlap(box) > 0.4]
         return max(there, key=lambda proposal: proposal.score, default=None)

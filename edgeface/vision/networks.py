@@ -15,8 +15,8 @@ import numpy as np
 from mediapipe.framework.formats import detection_pb2  # noqa: F401  Lets packets be unpacked.
 from mediapipe.python import packet_creator, packet_getter, resource_util
 
-from edgeface.media.frame import Image
-from edgeface.vision.sighting import Box, Floats
+from edgeface.arrays import Floats, Pixels
+from edgeface.rectangles import Box
 
 # MediaPipe 0.10.14 draws this from protobuf whenever it unpacks a detection.
 warnings.filterwarnings("ignore", r"SymbolDatabase\.GetPrototype", UserWarning)
@@ -107,7 +107,7 @@ class _Graph:
             self._graph.start_run()
             self.run(np.zeros((SIDE, SIDE, 3), np.uint8))  # The first call is noisy too.
 
-    def run(self, rgb: Image) -> dict[str, Any]:
+    def run(self, rgb: Pixels) -> dict[str, Any]:
         if self._graph is None:
             self._start()
         self._packets.clear()
@@ -141,7 +141,7 @@ class Networks:
         self._detector = _Graph(_DETECTOR, ("detections",))
         self._mesh = _Graph(_MESH, ("points", "presence"))
 
-    def detect(self, rgb: Image) -> list[Detection]:
+    def detect(self, rgb: Pixels) -> list[Detection]:
         packet = self._detector.run(rgb).get("detections")
         detections = []
         for found in [] if packet is None else packet_getter.get_proto_list(packet):
@@ -156,7 +156,7 @@ class Networks:
             )
         return detections
 
-    def mesh(self, rgb: Image) -> tuple[Floats, float]:
+    def mesh(self, rgb: Pixels) -> tuple[Floats, float]:
         """468 x (x, y, depth), and the belief from 0 to 1 that this is a face at all."""
         packets = self._mesh.run(rgb)
         points = np.array(packet_getter.get_float_list(packets["points"]), np.float32)

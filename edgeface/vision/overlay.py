@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 import cv2
 
+from edgeface.arrays import Pixels
 from edgeface.events.types import Face
-from edgeface.media.frame import Image
 from edgeface.media.lettering import label
 
 _COLOURS_BGR = {"known": (120, 220, 70), "stranger": (90, 100, 255), "unsure": (70, 200, 250)}
 
 
-def draw_faces(bgr: Image, faces: Iterable[Face]) -> Image:
+def draw_faces(bgr: Pixels, faces: Iterable[Face]) -> Pixels:
     """A copy of the frame with a box and a caption on each face."""
     canvas = bgr.copy()
     rows, columns = canvas.shape[:2]

@@ -1,14 +1,15 @@
-"""The one way from a sighting to an encoder's input, for training, stills and video alike."""
+"""The one way from a found face to an encoder's input, for training, stills and video alike."""
 
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from edgeface.arrays import Floats
 from edgeface.media.frame import Picture
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.crop import Geometry, crop
+from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.quality import Quality, measure_quality
-from edgeface.vision.sighting import Floats, Sighting
 
 
 class Recipe(BaseModel, frozen=True):
@@ -26,6 +27,6 @@ class Prepared:
     quality: Quality
 
 
-def prepare(picture: Picture, sighting: Sighting, recipe: Recipe) -> Prepared:
-    face = crop(picture, sighting.points, recipe.geometry, grey=not recipe.colour)
-    return Prepared(recipe.compensation.apply(face), measure_quality(face, sighting))
+def prepare(picture: Picture, landmarks: FaceLandmarks, recipe: Recipe) -> Prepared:
+    face = crop(picture, landmarks.points, recipe.geometry, grey=not recipe.colour)
+    return Prepared(recipe.compensation.apply(face), measure_quality(face, landmarks))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import cv2
 
-from edgeface.media.frame import Image
+from edgeface.arrays import Pixels
 from edgeface.vision.crop import shrink
-from edgeface.vision.sighting import Sighting
+from edgeface.vision.landmarks import FaceLandmarks
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Quality:
     turn_deg: float
 
 
-def measure_quality(face: Image, sighting: Sighting) -> Quality:
+def measure_quality(face: Pixels, landmarks: FaceLandmarks) -> Quality:
     """Judge the middle of an uncompensated crop, where no background intrudes."""
     rows, columns = face.shape[:2]
     # At half the size, a sensor's noise no longer passes for detail.
@@ -30,5 +30,5 @@ def measure_quality(face: Image, sighting: Sighting) -> Quality:
     contrast = float(cv2.meanStdDev(middle)[1][0, 0])
     # How far a pixel lies from the mean of its four neighbours.
     detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0]) / 4
-    turn_deg = math.hypot(sighting.yaw_deg, sighting.pitch_deg)
-    return Quality(sighting.box.width, contrast, detail / (contrast + 1), turn_deg)
+    turn_deg = math.hypot(landmarks.yaw_deg, landmarks.pitch_deg)
+    return Quality(landmarks.box.width, contrast, detail / (contrast + 1), turn_deg)

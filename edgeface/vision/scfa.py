@@ -1,14 +1,12 @@
 """Shadow compensation by Fourier analysis."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
-from edgeface.media.frame import Image
-from edgeface.vision.sighting import Floats
+from edgeface.arrays import Floats, Pixels
 from edgeface.vision.statistic import Statistic, StoredStatistic
 
 # Grey levels squared. Far below an 8-bit image's rounding noise; it keeps a flat face finite.
@@ -27,14 +25,14 @@ class Scfa(BaseModel, frozen=True):
     # The auxiliary magnitude's share of the result.
     share: float = Field(default=0.5, ge=0, le=1)
 
-    def apply(self, face: Image) -> Floats:
+    def apply(self, face: Pixels) -> Floats:
         equalised = cv2.equalizeHist(face).astype(np.float32)
         spectrum = cv2.dft(equalised)
         # A real gain keeps the phase, with no angle to compute. Reusing arrays spares the cache.
-        gain = _magnitude(spectrum)
+        gain = magnitude(spectrum)
         np.divide(self.auxiliary.values, gain, out=gain)
         cv2.mulSpectrums(spectrum, gain, 0, spectrum)
-        mended: Image = cv2.idft(spectrum, gain, cv2.DFT_REAL_OUTPUT)
+        mended: Pixels = cv2.idft(spectrum, gain, cv2.DFT_REAL_OUTPUT)
         if self.share < 1:
             mended = cv2.addWeighted(equalised, 1 - self.share, mended, self.share, 0)
         return mended
@@ -54,20 +52,7 @@ class Scfa(BaseModel, frozen=True):
         return Scfa(auxiliary=Statistic.of(flat), share=1)
 
 
-def _magnitude(spectrum: Image) -> Floats:
-    power: Image = cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True)
+def magnitude(spectrum: Pixels) -> Floats:
+    power: Pixels = cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True)
     power += _POWER_FLOOR
     return np.asarray(cv2.sqrt(power, power), np.float32)
-
-
-def learn_scfa(frontal_faces: Sequence[Image]) -> Scfa:
-    """Learn from the frontally lit grey crops of many people."""
-    spectra = (
-        cv2.dft(cv2.equalizeHist(face).astype(np.float32), flags=cv2.DFT_SCALE)
-        for face in frontal_faces
-    )
-    auxiliary = np.mean([_magnitude(spectrum) for spectrum in spectra], axis=0)
-    # Half of the packed cells are imaginary parts. They hold only the floor, and must be zero.
-    impulse = np.zeros(auxiliary.shape, np.float32)
-    impulse[0, 0] = 1
-    return Scfa(auxiliary=Statistic.of(auxiliary * cv2.dft(impulse).round()))

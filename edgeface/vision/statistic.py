@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-from edgeface.vision.sighting import Floats
+from edgeface.arrays import Floats
 
 
 @dataclass(frozen=True, slots=True)

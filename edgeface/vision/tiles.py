@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edgeface.media.frame import Window
+from edgeface.rectangles import Window
 
 # The detector finds faces down to a twentieth of its view, so one view this wide, in pixels,
 # finds every face that is large enough to name.

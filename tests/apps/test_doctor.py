@@ -5,12 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from edgeface.apps import survey as surveying
+from edgeface.apps import camera_check as surveying
+from edgeface.apps.camera_check import check_camera
 from edgeface.apps.doctor import check_installation
-from edgeface.apps.survey import survey
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import free_port
-from tools.rig.scene import record, swaying
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import free_port
+from tools.support.rig.scene import record, swaying
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def shrunk(view):
 )
 def test_each_fault_of_placement_gets_its_advice(tmp_path, view, spoil, subject, advice):
     clip = record(tmp_path / "a.mp4", [spoil(view)] * 3, 10)
-    findings = {finding.subject: finding for finding in survey(str(clip))}
+    findings = {finding.subject: finding for finding in check_camera(str(clip))}
     assert findings[subject].level == "warn"
     assert advice in findings[subject].advice
 
@@ -62,7 +62,7 @@ def test_a_camera_of_the_settings_is_judged_inside_its_region(cli, tmp_path, vie
         "[cameras.right]\nsource = 'a.mp4'\nregion = [0.5, 0, 1, 1]\n"
     )
     assert "ok    face size" in cli("doctor", "left", "--config", config).stdout
-    assert any("no face" in finding.text for finding in survey("right", config=config))
+    assert any("no face" in finding.text for finding in check_camera("right", config=config))
 
 
 def test_capacity_follows_the_load(monkeypatch):
@@ -72,7 +72,7 @@ def test_capacity_follows_the_load(monkeypatch):
 
 
 def test_an_absent_camera_fails_with_its_reason():
-    [finding] = survey(f"rtsp://127.0.0.1:{free_port()}/live")
+    [finding] = check_camera(f"rtsp://127.0.0.1:{free_port()}/live")
     assert finding.level == "fail"
     assert "connection was refused" in finding.text
 

@@ -12,7 +12,7 @@ from manual import ROOT, blocks
 from staging import record, standing
 
 import edgeface
-from edgeface.apps.expectations import Visit, read_expectations, write_expectations
+from edgeface.apps.expectations import ListedVisit, read_expectations, write_expectations
 from edgeface.apps.replay_check import differences
 from edgeface.media.clip import read_clip
 
@@ -36,7 +36,7 @@ def site(tmp_path, monkeypatch, clip, grace_model):
 
 def visit(who, start=None, end=None):
     key = "state" if who in ("stranger", "unsure") else "name"
-    return Visit(**{key: who, "from": start, "to": end})
+    return ListedVisit(**{key: who, "from": start, "to": end})
 
 
 def test_the_documented_commands_make_a_test_that_passes(site, cli):

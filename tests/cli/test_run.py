@@ -12,11 +12,11 @@ from PIL import ImageGrab
 
 from edgeface.events.types import TrackedFace
 from edgeface.vision.overlay import draw_faces
-from tools.rig.device import Device, subscribe
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import Relay, free_port
-from tools.rig.rtsp import rtsp_server, rtsp_stream
-from tools.rig.scene import record, swaying
+from tools.support.rig.device import STALLED, Device, subscribe
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import Relay, free_port
+from tools.support.rig.rtsp import rtsp_server, rtsp_stream
+from tools.support.rig.scene import record, swaying
 
 # Loaded by Python at start-up, it takes the place of the camera's driver.
 STAND_IN = """
@@ -93,7 +93,7 @@ def test_sigterm_stops_it_behind_a_stalled_webcam_subscriber_and_terminal(
     os.set_blocking(full, True)
     with (
         Device("0", "-m", grace_model, "--preview", env=webcam, stdout=full) as device,
-        subscribe(device.address, b"", backlog=1),
+        subscribe(device.address, "", **STALLED),
     ):
         assert device.wait_for(of("identified"))["face"]["name"] == "Grace"
         device.wait_for(lambda event: event["frame"] > 20)

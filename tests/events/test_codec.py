@@ -24,7 +24,7 @@ from edgeface.events import (
 from edgeface.events.codec import decode, encode
 from edgeface.subscribers.site import Site
 from tools.event_schema import SCHEMA_FILE
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA_FILE.read_text()))
 

@@ -12,7 +12,6 @@ from wire import (
     PATIENCE_S,
     dead_address,
     next_of,
-    plain_subscriber,
     running,
     until,
 )
@@ -21,7 +20,8 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Event, Publisher, Subscriber, gate
 from edgeface.events.keyring import add_subscriber, revoke_subscriber
 from edgeface.events.keys import DeviceKey, read_key
-from tools.simulated import SimulatedCamera
+from tools.support.rig.device import subscribe
+from tools.support.simulated import SimulatedCamera
 
 
 @pytest.fixture
@@ -151,7 +151,7 @@ def test_a_key_pair_of_ones_own_and_the_devices_public_key_do_not_get_in(device)
     curve = {"curve_serverkey": server, "curve_publickey": public, "curve_secretkey": secret}
     with (
         Publisher(ANY_PORT, keys=device) as publisher,
-        plain_subscriber(publisher.address, "", **curve) as unlisted,
+        subscribe(publisher.address, "", **curve) as unlisted,
     ):
         assert not publisher.poll(0.5)
         with Subscriber(publisher.address, keys=key) as listed:

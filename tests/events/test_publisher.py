@@ -7,23 +7,23 @@ import time
 
 import pytest
 from manual import ROOT
-from wire import ANY_PORT, PATIENCE_S, next_of, plain_subscriber, receive_until, running, until
+from wire import ANY_PORT, PATIENCE_S, next_of, receive_until, running, until
 
+from edgeface.address import endpoint
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import ImageHeader, Publisher, Subscriber
-from edgeface.events.address import endpoint
-from tools.simulated import SimulatedCamera
+from tools.support.rig.device import STALLED, subscribe
+from tools.support.simulated import SimulatedCamera
 
 # Makes an event large enough that a few thousand overflow the queues and the kernel's buffers.
 BULK = "x" * 10_000
-STALLED = {"rcvhwm": 1, "rcvbuf": 4096}
 HEADER = ImageHeader(device="pi", camera="door", boot="first", frame=1, time=0, width=8, height=6)
 
 
 def test_an_event_is_a_topic_and_json_and_cam1_is_not_cam10():
     with (
         Publisher(ANY_PORT) as publisher,
-        plain_subscriber(publisher.address, "edgeface/arrived/cam1/") as subscriber,
+        subscribe(publisher.address, "edgeface/arrived/cam1/") as subscriber,
     ):
         publisher.wait_for_subscriber()
         publisher.send(SimulatedCamera("cam10").arrive(10))
@@ -42,16 +42,16 @@ def test_a_burst_is_not_conflated():
 
 
 def test_the_second_subscriber_to_a_topic_is_noticed_too():
-    with Publisher(ANY_PORT) as publisher, plain_subscriber(publisher.address):
+    with Publisher(ANY_PORT) as publisher, subscribe(publisher.address):
         assert until(lambda: publisher.poll(0.1))
         assert not publisher.poll()
-        with plain_subscriber(publisher.address):
+        with subscribe(publisher.address):
             assert until(lambda: publisher.poll(0.1))
 
 
 def test_a_stalled_subscriber_holds_up_neither_the_camera_nor_the_stop():
     camera, publisher = SimulatedCamera(), Publisher(ANY_PORT)
-    with plain_subscriber(publisher.address, **STALLED):
+    with subscribe(publisher.address, **STALLED):
         publisher.wait_for_subscriber()
         for _ in range(3000):
             publisher.send(camera.status(BULK))
@@ -108,7 +108,7 @@ def test_a_replay_waits_for_a_late_subscriber_and_a_slow_one_loses_nothing():
 
 def test_a_replay_does_not_close_until_its_last_event_is_taken():
     camera, publisher = SimulatedCamera(live=False), Publisher(ANY_PORT, lossless=True)
-    with plain_subscriber(publisher.address, **STALLED) as subscriber:
+    with subscribe(publisher.address, **STALLED) as subscriber:
         for _ in range(900):
             publisher.send(camera.status(BULK))
         closing = threading.Thread(target=publisher.close, daemon=True)
@@ -122,7 +122,7 @@ def test_a_replay_does_not_close_until_its_last_event_is_taken():
 def test_ctrl_c_ends_a_replay_that_waits_for_a_stalled_subscriber():
     program = f"""
 from edgeface.events import Publisher
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 with Publisher({ANY_PORT!r}, lossless=True) as publisher:
     print(publisher.address, flush=True)
     for _ in range(900):
@@ -131,7 +131,7 @@ with Publisher({ANY_PORT!r}, lossless=True) as publisher:
 """
     with (
         running(sys.executable, "-c", program, cwd=ROOT) as replay,
-        plain_subscriber(replay.line(), **STALLED),
+        subscribe(replay.line(), **STALLED),
     ):
         assert replay.line() == "closing"
         time.sleep(0.2)
@@ -142,7 +142,7 @@ with Publisher({ANY_PORT!r}, lossless=True) as publisher:
 def test_pictures_are_wanted_only_while_someone_asks_and_never_come_with_events():
     with (
         Publisher(ANY_PORT) as publisher,
-        plain_subscriber(publisher.address) as events_only,
+        subscribe(publisher.address) as events_only,
     ):
 
         def wanted(camera):

@@ -20,7 +20,7 @@ from edgeface.events import Gap, Publisher, Restart, Subscriber, describe
 from edgeface.events.codec import encode
 from edgeface.events.continuity import Continuity
 from edgeface.events.link import EVENT_TYPES, LARGEST_MESSAGE_BYTES
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 
 SOURCE = {"device": "pi", "camera": "door"}
 

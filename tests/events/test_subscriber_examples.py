@@ -7,7 +7,7 @@ from wire import ANY_PORT, running
 
 from edgeface.events import Publisher
 from edgeface.events.keyring import add_subscriber
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 needs_node = pytest.mark.skipif(

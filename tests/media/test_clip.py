@@ -10,7 +10,7 @@ import pytest
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
 from edgeface.media.clip_writer import ClipWriter
-from edgeface.media.frame import Window
+from edgeface.rectangles import Window
 
 
 @pytest.fixture(scope="module")

@@ -18,10 +18,10 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media import network
 from edgeface.media.source import open_source
 from edgeface.media.url import readings
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import Relay, free_port
-from tools.rig.rtsp import rtsp_server, rtsp_stream
-from tools.rig.scene import record
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import Relay, free_port
+from tools.support.rig.rtsp import rtsp_server, rtsp_stream
+from tools.support.rig.scene import record
 
 # mediamtx takes no colon in a password. One test shows what is sent for that.
 PASSWORD = "p@s#/%x"

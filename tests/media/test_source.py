@@ -8,7 +8,7 @@ import pytest
 from edgeface.errors import EdgefaceError
 from edgeface.media import webcam
 from edgeface.media.source import open_source
-from tools.rig.scene import record
+from tools.support.rig.scene import record
 
 PIXELS = np.full((48, 64, 3), 90, np.uint8)
 

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgeface.encoders.model_file import export, unpack
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
 from edgeface.model.model import Model
+from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.lookalikes import lookalikes
 from edgeface.text import printable
-from edgeface.training.export import export, unpack
-from edgeface.training.gallery import Gallery, Tally
-from edgeface.training.lookalikes import lookalikes
 
-TINY = (Path(__file__).parent / "format-1.onnx").read_bytes()
+TINY = (Path(__file__).parents[1] / "released" / "model-1.onnx").read_bytes()
 ENCODER = unpack(TINY, "tiny").encoder
 
 
@@ -32,16 +32,18 @@ def is_name(text):
 names = (
     st.text(st.characters(exclude_categories=["Cc"]), min_size=1).filter(is_name).map(clean_name)
 )
-tallies = st.builds(
-    lambda seed, views: Tally(np.random.default_rng(seed).standard_normal(8, np.float32), views),
+sums = st.builds(
+    lambda seed, views: EmbeddingSum(
+        np.random.default_rng(seed).standard_normal(8, np.float32), views
+    ),
     st.integers(0, 99),
     st.integers(1, 10**6),
 )
 galleries = st.builds(
     Gallery,
     encoder=st.just(ENCODER),
-    folder=st.dictionaries(names, tallies, max_size=4),
-    enrolled=st.dictionaries(names | st.just("Ada"), tallies, max_size=4),
+    folder=st.dictionaries(names, sums, max_size=4),
+    enrolled=st.dictionaries(names | st.just("Ada"), sums, max_size=4),
     retired=st.sets(names.map(person_id), max_size=3),
     saved=st.lists(st.builds(SavedPhoto), max_size=2),
     strangers=st.integers(0, 10**6),
@@ -113,7 +115,7 @@ def test_one_person_under_two_names_is_found_in_a_large_gallery():
     info = ENCODER.info.model_copy(update={"dimensions": 256})
     sums = np.random.default_rng(0).standard_normal((1500, 256), np.float32)
     sums[1400], sums[601] = sums[3], sums[600]
-    folder = {f"{row:04}": Tally(total, 1) for row, total in enumerate(sums)}
+    folder = {f"{row:04}": EmbeddingSum(total, 1) for row, total in enumerate(sums)}
     contents = Gallery(type(ENCODER)(ENCODER.graph, info), folder).contents()
     assert [note.text[7:20] for note in lookalikes(contents)] == ["0003 and 1400", "0600 and 0601"]
     assert [note.text[7:20] for note in lookalikes(contents, "1400")] == ["0003 and 1400"]

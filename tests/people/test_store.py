@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import pytest
 
 import edgeface
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
 from edgeface.errors import EdgefaceError
-from edgeface.training import store
-from edgeface.training.base import BASE_COMPENSATIONS
+from edgeface.people import store
 
 
 @pytest.fixture(params=["train", "enroll", "forget"])
@@ -34,7 +34,7 @@ def test_at_every_step_the_model_is_the_old_one_or_the_new_one(trained, change):
     before, seen = trained.read_bytes(), set()
 
     def trace(frame, *_):
-        if frame.f_globals["__name__"] not in ("edgeface.files", "edgeface.training.store"):
+        if frame.f_globals["__name__"] not in ("edgeface.files", "edgeface.people.store"):
             return None
         seen.add(trained.read_bytes())
         return trace
@@ -110,13 +110,13 @@ def test_an_enrolment_during_a_change_of_encoder_stops_it(trained, photos, studi
         edgeface.enroll("Eileen", eileen_jpg, model=trained)
 
     with pytest.raises(EdgefaceError, match="would lose Eileen"):
-        edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1], progress=meanwhile)
+        edgeface.train(photos, trained, compensation=BUILT_IN_COMPENSATIONS[1], progress=meanwhile)
     assert studio.who(trained) == ("Grace", "Eileen")
 
 
 def test_a_change_of_encoder_during_an_enrolment_stops_it(trained, photos, eileen_jpg):
     def meanwhile(*_):
-        edgeface.train(photos, trained, compensation=BASE_COMPENSATIONS[1])
+        edgeface.train(photos, trained, compensation=BUILT_IN_COMPENSATIONS[1])
 
     with pytest.raises(EdgefaceError, match="another encoder meanwhile"):
         edgeface.enroll("Eileen", eileen_jpg, model=trained, progress=meanwhile)

@@ -3,8 +3,8 @@
 import pytest
 
 import edgeface
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.training.base import BASE_COMPENSATIONS, base_encoder
 
 
 @pytest.fixture
@@ -29,11 +29,14 @@ def test_later_changes_keep_the_calibration(calibrated, photos, model, eileen_jp
 
 def test_a_new_encoder_drops_the_calibration_only_when_told_to(calibrated, photos, model):
     with pytest.raises(EdgefaceError, match="--strangers DIR again, or --no-strangers"):
-        edgeface.train(photos, model, compensation=BASE_COMPENSATIONS[1])
-    report = edgeface.train(photos, model, compensation=BASE_COMPENSATIONS[1], no_strangers=True)
+        edgeface.train(photos, model, compensation=BUILT_IN_COMPENSATIONS[1])
+    report = edgeface.train(
+        photos, model, compensation=BUILT_IN_COMPENSATIONS[1], no_strangers=True
+    )
     assert "Dropped the calibration on strangers" in map(str, report.notes)
     assert (
-        edgeface.Model.open(model).thresholds == base_encoder(BASE_COMPENSATIONS[1]).info.thresholds
+        edgeface.Model.open(model).thresholds
+        == built_in_encoder(BUILT_IN_COMPENSATIONS[1]).info.thresholds
     )
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 import edgeface
 from edgeface.cli.train import train as train_command
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.training import gallery
-from edgeface.training.report import UnusablePhotosError
+from edgeface.people import gallery
+from edgeface.people.report import UnusablePhotosError
 
 
 def noted(report, kind):

@@ -19,11 +19,11 @@ from wire import ANY_PORT, PATIENCE_S, until
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import ImageHeader, Publisher
 from edgeface.events.keyring import add_subscriber
-from edgeface.stream.runner import Runner
-from edgeface.subscribers.dashboard import feed
+from edgeface.runtime.runner import Runner
+from edgeface.subscribers.dashboard import live_site
 from edgeface.subscribers.dashboard.server import serve_dashboard
 from edgeface.subscribers.password import read_password
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 
 PASSWORD = "p@s#/%:x ünd more"
 
@@ -102,7 +102,7 @@ def test_a_corrected_visit_shows_the_right_name_and_its_best_snapshot(publisher,
 
 
 def test_a_preview_is_asked_for_only_while_a_page_looks(publisher, serve, monkeypatch):
-    monkeypatch.setattr(feed, "LEASE_S", 0.5)
+    monkeypatch.setattr(live_site, "LEASE_S", 0.5)
     camera = SimulatedCamera()
     path = "/api/preview?" + urlencode(
         {"address": publisher.address, "device": "pi", "camera": "door"}

@@ -14,11 +14,11 @@ import edgeface
 from edgeface.events import Publisher
 from edgeface.subscribers.dashboard.history import default_history_path
 from edgeface.subscribers.dashboard.server import serve_dashboard
-from tools.rig.device import Device
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import Relay, free_port
-from tools.rig.scene import swaying
-from tools.simulated import SimulatedCamera
+from tools.support.rig.device import Device
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import Relay, free_port
+from tools.support.rig.scene import swaying
+from tools.support.simulated import SimulatedCamera
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt install chromium")

@@ -13,10 +13,10 @@ from wire import ANY_PORT, PATIENCE_S, running, until
 
 from edgeface.events import Publisher, event_schema
 from edgeface.events.keyring import add_subscriber
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import free_port
-from tools.rig.scene import swaying
-from tools.simulated import SimulatedCamera
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import free_port
+from tools.support.rig.scene import swaying
+from tools.support.simulated import SimulatedCamera
 
 
 def test_the_event_shown_is_valid_and_watch_prints_its_like():

@@ -23,8 +23,8 @@ from edgeface.events import Publisher
 from edgeface.events.keyring import add_subscriber
 from edgeface.subscribers import mqtt
 from edgeface.subscribers.broker import Login
-from tools.rig.relay import Relay, free_port
-from tools.simulated import SimulatedCamera
+from tools.support.rig.relay import Relay, free_port
+from tools.support.simulated import SimulatedCamera
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto: apt install mosquitto")

@@ -2,7 +2,7 @@ import pytest
 
 from edgeface.events import Restart, Silent
 from edgeface.subscribers.site import Site
-from tools.simulated import SimulatedCamera
+from tools.support.simulated import SimulatedCamera
 
 
 class Story:

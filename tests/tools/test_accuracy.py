@@ -4,7 +4,7 @@ from tools.accuracy.__main__ import PROTOCOLS
 from tools.accuracy.product import ENCODERS, Figures
 from tools.accuracy.record import PAGE, read_record, shortfalls
 from tools.accuracy.rivals import with_hindsight
-from tools.data import Row
+from tools.support.data import Row
 
 
 def rows(role, *people):

@@ -1,4 +1,4 @@
-"""The tools that make the base encoders, at a toy size."""
+"""The tools that make the built-in encoders, at a toy size."""
 
 from dataclasses import replace
 
@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 import pytest
 
-from edgeface.training.base import base_encoder
-from edgeface.training.embedder import mean_faces
-from edgeface.training.views import direction
-from tools.data import read_protocol
+from edgeface.arrays import unit
+from edgeface.encoders.built_in import built_in_encoder
+from edgeface.encoders.pretrained import mean_faces
 from tools.encoder import features
 from tools.encoder.background import split
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import HEIGHT, LFW, MARGIN, WIDTH, YALE
 from tools.encoder.projection import Branch, Fitting, fit_graph
+from tools.support.data import read_protocol
 
 PEOPLE, PHOTOS = 8, 4
 
@@ -48,10 +48,10 @@ def work(tmp_path_factory, faces):
         frontal=np.ones(count, bool),
         nose_px=np.zeros(count),
         slip=np.tile(np.eye(2, 3), (count, 1, 1)),
-        mask=base_encoder().mask.astype(np.float32),
+        mask=built_in_encoder().mask.astype(np.float32),
     )
     for name in ("scfa", "scwad"):
-        compensation = base_encoder(name).info.recipe.compensation
+        compensation = built_in_encoder(name).info.recipe.compensation
         (folder / f"{name}.json").write_text(compensation.model_dump_json())
     return folder
 
@@ -66,7 +66,7 @@ def test_the_graph_computes_what_the_network_does(torch, faces):
     from tools.encoder.network import Network
 
     torch.manual_seed(0)
-    mask, batch = base_encoder().mask.astype(np.float32), torch.from_numpy(faces)[:, None]
+    mask, batch = built_in_encoder().mask.astype(np.float32), torch.from_numpy(faces)[:, None]
     network = Network(torch.from_numpy(mask))
     with torch.no_grad():
         for _ in range(30):  # Gives the batch norms statistics to fold in.
@@ -79,7 +79,7 @@ def test_the_graph_computes_what_the_network_does(torch, faces):
 
     assert run(model, faces) == pytest.approx(expected, abs=1e-3)
     on_integers = run(graph.quantised(model, faces), faces)
-    assert (direction(on_integers) * direction(expected)).sum(axis=1).min() > 0.97
+    assert (unit(on_integers) * unit(expected)).sum(axis=1).min() > 0.97
 
 
 def test_training_and_fitting_end_in_a_graph_that_tells_its_people_apart(torch, work):

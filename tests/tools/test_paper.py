@@ -7,15 +7,15 @@ import pytest
 from textures import lit_textures, texture
 from typer.testing import CliRunner
 
+from edgeface.arrays import unit
 from edgeface.errors import EdgefaceError
-from edgeface.training.lda import unit
 from edgeface.vision.compensation import Hist
-from tools.aligned import PIE, YALE, regrid
-from tools.crowd import LEAST_PEOPLE, mean_faces
+from tools.mean_faces import LEAST_PEOPLE, mean_faces
 from tools.paper import protocols
 from tools.paper.__main__ import app
 from tools.paper.experiment import Experiment, compensated
 from tools.paper.methods import methods_for
+from tools.support.aligned import PIE, YALE, regrid
 
 METHOD_PAGE = (Path(__file__).parents[2] / "docs" / "method.md").read_text(encoding="utf-8")
 

@@ -6,8 +6,7 @@ from textures import AZIMUTHS_DEG, lit_textures, texture
 
 from edgeface.errors import EdgefaceError
 from edgeface.vision.compensation import Compensation, Gamma, Hist, Raw
-from edgeface.vision.scfa import learn_scfa
-from edgeface.vision.scwad import learn_scwad
+from tools.support.compensations import learn_scfa, learn_scwad
 
 LIT = lit_textures(range(100, 112))
 FRONTAL = [face.pixels for face in LIT if face.frontal]

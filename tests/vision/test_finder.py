@@ -4,7 +4,8 @@ import skimage.data
 from staging import place, room
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.frame import BgrPicture, Window
+from edgeface.media.frame import BgrPicture
+from edgeface.rectangles import Window
 from edgeface.vision import finder as finding
 from edgeface.vision.crop import Geometry, crop
 from edgeface.vision.tiles import tiles
@@ -16,8 +17,8 @@ def find():
         yield lambda pixels: finder.find(BgrPicture(pixels))
 
 
-def between_eyes(sighting):
-    return sighting.points[:2].mean(axis=0)
+def between_eyes(landmarks):
+    return landmarks.points[:2].mean(axis=0)
 
 
 def test_the_eyes_are_found_with_the_image_left_one_first(find, grace):

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from edgeface.training.base import BASE_COMPENSATIONS
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
 from tools.accuracy.product import ENCODERS, Figures, measure, yale_rank_one
 from tools.accuracy.record import PAGE, Table, read_record, shortfalls
 from tools.accuracy.rivals import measure_lbph, measure_peer
-from tools.data import DATA, Row, read_protocol
+from tools.support.data import DATA, Row, read_protocol
 
 PROTOCOLS = ["office", "rooms", "wild", "harsh"]
 
@@ -51,14 +51,14 @@ def main() -> int:
     chosen = options.only or (ENCODERS if options.check else systems)
     protocols = protocol_table({name: systems[name] for name in chosen})
     print()
-    _print_head("Yale B, %", list(BASE_COMPENSATIONS))
-    yale = {"rank-1": [f"{yale_rank_one(each):.1f}" for each in BASE_COMPENSATIONS]}
+    _print_head("Yale B, %", list(BUILT_IN_COMPENSATIONS))
+    yale = {"rank-1": [f"{yale_rank_one(each):.1f}" for each in BUILT_IN_COMPENSATIONS]}
     _print_row("rank-1", yale["rank-1"])
     if not options.check:
         return 0
     recorded = read_record(PAGE.read_text(encoding="utf-8"))
     faults = shortfalls(protocols, recorded, PROTOCOLS)
-    faults += shortfalls(yale, recorded, list(BASE_COMPENSATIONS))
+    faults += shortfalls(yale, recorded, list(BUILT_IN_COMPENSATIONS))
     print("\n".join(faults) or "Accuracy is as recorded.", file=sys.stderr)
     return 1 if faults else 0
 

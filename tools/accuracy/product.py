@@ -13,17 +13,17 @@ import cv2
 import numpy as np
 
 from edgeface.apps.identify import identify
+from edgeface.encoders.built_in import built_in_encoder
 from edgeface.events.types import Face
 from edgeface.media.frame import BgrPicture
 from edgeface.model.model import Model
-from edgeface.training.base import base_encoder
-from edgeface.training.train import train
+from edgeface.people.train import train
+from edgeface.rectangles import Box
 from edgeface.vision.crop import crop
-from edgeface.vision.sighting import Box
-from tools.aligned import YALE, light_of
-from tools.data import DATA, Row
-from tools.peer import MOBILEFACENET
-from tools.stills import TIGHT_SETS, off_centre_px, read_still, set_of
+from tools.support.aligned import YALE, light_of
+from tools.support.data import DATA, Row
+from tools.support.peer import MOBILEFACENET
+from tools.support.stills import TIGHT_SETS, off_centre_px, read_still, set_of
 
 ENCODERS: dict[str, dict[str, Any]] = {
     "base": {},
@@ -82,7 +82,7 @@ def _train(rows: Sequence[Row], options: dict[str, Any]) -> Model:
 
 def yale_rank_one(compensation: str, people: Sequence[int] = range(1, 11)) -> float:
     """The paper's test, on the supplied crops: enrol subset 1, and name subsets 2 to 4."""
-    model = base_encoder(compensation).empty().load()
+    model = built_in_encoder(compensation).empty().load()
     points = np.array(YALE.anchors, np.float32)
     embeddings, person, off_axis_deg = [], [], []
     for index, number in enumerate(people):

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edgeface.media.frame import BgrPicture, Image
-from edgeface.training.base import base_encoder
+from edgeface.arrays import Floats, Pixels
+from edgeface.encoders.built_in import built_in_encoder
+from edgeface.media.frame import BgrPicture
+from edgeface.rectangles import Box
 from edgeface.vision.crop import crop
 from edgeface.vision.finder import Finder
-from edgeface.vision.sighting import Box, Floats
 from tools.accuracy.product import Figures
-from tools.data import Row
-from tools.peer import Peer
-from tools.stills import central_face, off_centre_px, read_still
+from tools.support.data import Row
+from tools.support.peer import Peer
+from tools.support.stills import central_face, off_centre_px, read_still
 
 # The nearest person and a score that rises with likeness, or None where no face was found.
 Guess = tuple[str, float] | None
@@ -57,12 +58,12 @@ def measure_peer(rows: Sequence[Row]) -> Figures:
 
 def measure_lbph(rows: Sequence[Row]) -> Figures:
     """OpenCV's LBPH, on the faces that edgeface finds and crops."""
-    geometry = base_encoder().info.recipe.geometry
+    geometry = built_in_encoder().info.recipe.geometry
 
-    def cut(finder: Finder, row: Row) -> Image | None:
+    def cut(finder: Finder, row: Row) -> Pixels | None:
         bgr = read_still(row.path)
-        sighting = central_face(finder, bgr)
-        return crop(BgrPicture(bgr), sighting.points, geometry) if sighting else None
+        landmarks = central_face(finder, bgr)
+        return crop(BgrPicture(bgr), landmarks.points, geometry) if landmarks else None
 
     with Finder() as finder:
         faces = [(row, cut(finder, row)) for row in rows]
@@ -70,7 +71,7 @@ def measure_lbph(rows: Sequence[Row]) -> Figures:
     lbph = cv2.face.LBPHFaceRecognizer.create()
     lbph.train([face for _, face in known], np.arange(len(known)))
 
-    def guess(face: Image | None) -> Guess:
+    def guess(face: Pixels | None) -> Guess:
         if face is None:
             return None
         photo, distance = lbph.predict(face)

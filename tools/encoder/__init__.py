@@ -1,1 +1,1 @@
-"""Makes the base encoders in models/ from protocols/background.csv alone."""
+"""Makes the built-in encoders in models/ from protocols/background.csv alone."""

@@ -1,4 +1,4 @@
-"""python -m tools.encoder WORK: makes models/base-*.onnx. WORK keeps each stage's result."""
+"""python -m tools.encoder WORK: makes models/built-in-*.onnx. WORK keeps each stage's result."""
 
 import argparse
 import logging
@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.training.base import BASE_COMPENSATIONS, MODELS
-from edgeface.training.embedder import load_embedder
-from edgeface.training.export import export
-from tools.data import DATA
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, MODELS
+from edgeface.encoders.model_file import export
+from edgeface.encoders.pretrained import load_embedder
 from tools.encoder.ablation import print_ablation
 from tools.encoder.finish import (
     TEXTURE,
@@ -21,6 +20,7 @@ from tools.encoder.gather import GEOMETRY, gather, read_compensation
 from tools.encoder.projection import Fitting
 from tools.encoder.train import Plan, train
 from tools.encoder.validation import crop_held_out, embed
+from tools.support.data import DATA
 
 
 def main() -> None:
@@ -47,11 +47,11 @@ def main() -> None:
         train(work, Plan())
     fitting, crops = Fitting.read(work), crop_held_out(GEOMETRY, work)
     branches, mask = [network_branch(work), TEXTURE], np.load(work / "network.npz")["mask"]
-    for name in BASE_COMPENSATIONS:
+    for name in BUILT_IN_COMPENSATIONS:
         compensation = read_compensation(work, name)
         encoder, embeddings = make_encoder(branches, mask, compensation, fitting, crops)
-        (MODELS / f"base-{name}.onnx").write_bytes(export(encoder.empty()))
-        print(f"base-{name}.onnx")
+        (MODELS / f"built-in-{name}.onnx").write_bytes(export(encoder.empty()))
+        print(f"built-in-{name}.onnx")
         print_validation(crops, embeddings, encoder.info.thresholds)
     if options.ablation:
         print_ablation(work, fitting, crops)

@@ -1,4 +1,4 @@
-"""What each part of a base encoder adds, on the held-out people."""
+"""What each part of a built-in encoder adds, on the held-out people."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -10,11 +10,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from edgeface.media.frame import Image
+from edgeface.arrays import Pixels
 from edgeface.vision.finder import Finder
-from edgeface.vision.sighting import Sighting
-from tools.data import Row, read_protocol
-from tools.stills import central_face, off_centre_px, read_still, set_of
+from edgeface.vision.landmarks import FaceLandmarks
+from tools.support.data import Row, read_protocol
+from tools.support.stills import central_face, off_centre_px, read_still, set_of
 
 # How many people of each kind are held out. LFW's people with many photos are the best to learn
 # from, so most of its strangers are people with one photo.
@@ -25,8 +25,8 @@ _MANY_PHOTOS = 5
 @dataclass(frozen=True, slots=True)
 class Seen:
     row: Row
-    bgr: Image
-    sighting: Sighting | None
+    bgr: Pixels
+    landmarks: FaceLandmarks | None
 
 
 def split() -> tuple[list[Row], list[Row]]:
@@ -51,7 +51,7 @@ def split() -> tuple[list[Row], list[Row]]:
 
 
 def look(
-    rows: Sequence[Row], cache: Path, camera: Callable[[Image], Image] = lambda bgr: bgr
+    rows: Sequence[Row], cache: Path, camera: Callable[[Pixels], Pixels] = lambda bgr: bgr
 ) -> Iterator[Seen]:
     """Each row as this camera shows it, with its face. The search is done once and cached."""
     if not cache.exists():
@@ -61,12 +61,12 @@ def look(
                 for row in track(rows, f"Finding faces: {cache.stem}", console=Console(stderr=True))
             ]
         cache.write_bytes(pickle.dumps(found))
-    for row, sighting in zip(rows, pickle.loads(cache.read_bytes()), strict=True):
-        measured = sighting is not None and sighting.presence > 0
-        yield Seen(row, camera(read_still(row.path)), sighting if measured else None)
+    for row, landmarks in zip(rows, pickle.loads(cache.read_bytes()), strict=True):
+        measured = landmarks is not None and landmarks.presence > 0
+        yield Seen(row, camera(read_still(row.path)), landmarks if measured else None)
 
 
-def _labelled_face(finder: Finder, bgr: Image) -> Sighting | None:
+def _labelled_face(finder: Finder, bgr: Pixels) -> FaceLandmarks | None:
     """The label belongs to a face in the middle, and not to a bystander."""
     face = central_face(finder, bgr)
     return face if face and off_centre_px(face.box, bgr) < face.box.width / 2 else None

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from edgeface.media.frame import Image
+from edgeface.arrays import Pixels
 from tools.encoder.layout import HEIGHT, MIDDLE_X, WIDTH
 
 
-def random_camera(random: np.random.Generator) -> Callable[[Image], Image]:
+def random_camera(random: np.random.Generator) -> Callable[[Pixels], Pixels]:
     """One lamp, wall, lens, sensor and codec, as a function of a grey crop."""
 
     def sometimes(low: float, high: float) -> float:
@@ -25,12 +25,12 @@ def random_camera(random: np.random.Generator) -> Callable[[Image], Image]:
     noise, smoothing, sharpening = sometimes(1, 5), sometimes(5, 25), sometimes(0.3, 1.5)
     scale, quality = 1 - sometimes(0, 0.6), int(random.uniform(35, 95))
 
-    def film(crop: Image) -> Image:
+    def film(crop: Pixels) -> Pixels:
         face = crop.astype(np.float32) + 1
         # Soft light from all sides leaves less of the shading that a flash or the sun gives.
         face *= (face.mean() / cv2.GaussianBlur(face, (0, 0), 10)) ** flattening
         face = ((face + (wall - face) * wall_share) * lamp * gain).astype(np.float32)
-        seen: Image = cv2.GaussianBlur(face, (0, 0), across_px, sigmaY=down_px)
+        seen: Pixels = cv2.GaussianBlur(face, (0, 0), across_px, sigmaY=down_px)
         seen = cv2.resize(seen, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         seen = np.add(seen, random.normal(0, noise, seen.shape), dtype=np.float32)
         if smoothing:

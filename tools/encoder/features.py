@@ -1,4 +1,4 @@
-"""What a base encoder measures on the masked face. Each function adds its nodes to a graph."""
+"""What a built-in encoder measures on the masked face. Each function adds its nodes to a graph."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from edgeface.vision.sighting import Floats
+from edgeface.arrays import Floats
 from tools.encoder.graph import Graph
 from tools.encoder.layout import MID_GREY
 
@@ -30,12 +30,12 @@ def network(graph: Graph, weights: Mapping[str, Floats]) -> str:
         strides, pads = [int(stride)] * 2, [kernel.shape[-1] // 2] * 4
         skipped = maps if role == "first" else skipped
         bias = weights[f"{layer}.bias"]
-        maps = graph.add("Conv", maps, kernel, bias, strides=strides, pads=pads, integer=True)
+        maps = graph.add_integer("Conv", maps, kernel, bias, strides=strides, pads=pads)
         if role == "second":
-            maps = graph.add("Add", maps, skipped, integer=True)
-        maps = graph.add("Relu", maps, integer=True)
-    flat = graph.add("Flatten", maps, integer=True)
-    vectors = graph.add("Gemm", flat, weights["project"].T.copy(), weights["offset"], integer=True)
+            maps = graph.add_integer("Add", maps, skipped)
+        maps = graph.add_integer("Relu", maps)
+    flat = graph.add_integer("Flatten", maps)
+    vectors = graph.add_integer("Gemm", flat, weights["project"].T.copy(), weights["offset"])
     halves = graph.add("Reshape", vectors, np.array([2, -1, len(weights["offset"])]))
     return graph.add("ReduceSum", halves, np.array([0]), keepdims=0)
 

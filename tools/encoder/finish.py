@@ -1,4 +1,4 @@
-"""From the trained network to the base encoders, with thresholds from the held-out people."""
+"""From the trained network to the built-in encoders, with thresholds from the held-out people."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeface.arrays import Floats
+from edgeface.encoders.model_file import Encoder
 from edgeface.model.thresholds import Conditions, Thresholds
-from edgeface.training.export import Encoder
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.prepare import Recipe
-from edgeface.vision.sighting import Floats
 from tools.encoder import features
 from tools.encoder.gather import GEOMETRY
 from tools.encoder.projection import CONDITION_DIMENSIONS, Branch, Fitting, fit_graph

@@ -8,18 +8,17 @@ import cv2
 import numpy as np
 from pydantic import TypeAdapter
 
-from edgeface.media.frame import BgrPicture, Image
-from edgeface.training.lda import null_space_lda
-from edgeface.training.selection import pixel_measure, select_pixels
+from edgeface.arrays import Floats, Pixels
+from edgeface.encoders.lda import null_space_lda
+from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
+from edgeface.media.frame import BgrPicture
 from edgeface.vision.compensation import Compensation, Hist, Raw
-from edgeface.vision.crop import Geometry, alignment, crop
-from edgeface.vision.scfa import learn_scfa
-from edgeface.vision.scwad import FRONTAL_DEG, learn_scwad
-from edgeface.vision.sighting import Floats
-from tools.aligned import YALE_BACKGROUND, light_of, read_yale
+from edgeface.vision.crop import Geometry, crop
 from tools.encoder.background import Seen, look, split
 from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, MARGIN, MIDDLE_X, MOUTH_Y, NOSE_Y, WIDTH
-from tools.stills import TIGHT_SETS, set_of
+from tools.support.aligned import YALE_BACKGROUND, alignment, light_of, read_yale
+from tools.support.compensations import FRONTAL_DEG, learn_scfa, learn_scwad
+from tools.support.stills import TIGHT_SETS, set_of
 
 GEOMETRY = Geometry(
     width=WIDTH,
@@ -43,10 +42,10 @@ def gather(work: Path) -> None:
     """Write faces.npz, and each compensation with its statistics as JSON."""
     fitting = list(look(split()[0], work / "fitting.pickle"))
     steady = _steady_points(fitting)
-    fitting = [s for s in fitting if s.sighting or s.row.person in steady]
+    fitting = [s for s in fitting if s.landmarks or s.row.person in steady]
 
     def points(seen: Seen) -> Floats:
-        own = seen.sighting.points if seen.sighting else steady[seen.row.person]
+        own = seen.landmarks.points if seen.landmarks else steady[seen.row.person]
         return steady.get(seen.row.person, own)
 
     crops = [crop(BgrPicture(seen.bgr), points(seen), GEOMETRY) for seen in fitting]
@@ -68,7 +67,7 @@ def gather(work: Path) -> None:
     )
 
 
-def read_gathered(work: Path) -> dict[str, Image]:
+def read_gathered(work: Path) -> dict[str, Pixels]:
     stored = dict(np.load(work / "faces.npz"))
     files = np.split(stored.pop("files"), stored.pop("file_ends")[:-1])
     return stored | {"patches": np.array([cv2.imdecode(f, cv2.IMREAD_GRAYSCALE) for f in files])}
@@ -83,8 +82,8 @@ def _steady_points(faces: Sequence[Seen]) -> dict[str, Floats]:
     """A person's tight crops are all aligned alike, so the median of the mesh's tries is right."""
     tries = defaultdict(list)
     for seen in faces:
-        if seen.sighting and set_of(seen.row.path) in TIGHT_SETS:
-            tries[seen.row.person].append(seen.sighting.points)
+        if seen.landmarks and set_of(seen.row.path) in TIGHT_SETS:
+            tries[seen.row.person].append(seen.landmarks.points)
     return {person: np.median(points, axis=0) for person, points in tries.items()}
 
 
@@ -93,7 +92,7 @@ def _lit_from_front(seen: Seen) -> bool:
     return light is not None and round(np.hypot(*light)) <= FRONTAL_DEG
 
 
-def _learn_compensations(faces: Sequence[Seen], crops: Sequence[Image]) -> dict[str, Compensation]:
+def _learn_compensations(faces: Sequence[Seen], crops: Sequence[Pixels]) -> dict[str, Compensation]:
     people = {seen.row.person for seen in faces}
     lit = [face for face in read_yale(YALE_BACKGROUND, GEOMETRY) if face.person in people]
     # Only LFW's faces fill this crop. Press photos are mostly lit from the front.
@@ -101,7 +100,7 @@ def _learn_compensations(faces: Sequence[Seen], crops: Sequence[Image]) -> dict[
     return {"none": Raw(), "hist": Hist(), "scfa": learn_scfa(whole), "scwad": learn_scwad(lit)}
 
 
-def _mask(faces: Sequence[Seen], crops: Sequence[Image], compensation: Compensation) -> Image:
+def _mask(faces: Sequence[Seen], crops: Sequence[Pixels], compensation: Compensation) -> Pixels:
     """The paper's pixel selection, on up to four photos each of the people who have that many."""
     photos = defaultdict(list)
     for seen, pixels in zip(faces, crops, strict=True):
@@ -111,13 +110,13 @@ def _mask(faces: Sequence[Seen], crops: Sequence[Image], compensation: Compensat
     found = null_space_lda(rows, np.arange(len(rows)) // 4)
     measure = pixel_measure(found.vectors, found.eigenvalues).reshape(HEIGHT, WIDTH)
     # The network sees faces mirrored as often as not.
-    smooth: Image = cv2.GaussianBlur(measure + measure[:, ::-1], (0, 0), _MEASURE_BLUR_PX)
+    smooth: Pixels = cv2.GaussianBlur(measure + measure[:, ::-1], (0, 0), _MEASURE_BLUR_PX)
     mask = np.zeros(HEIGHT * WIDTH, np.float32)
     mask[select_pixels(smooth.ravel(), KEPT_PIXELS)] = 1
     return mask.reshape(HEIGHT, WIDTH)
 
 
-def _patch_file(seen: Seen, points: Floats) -> Image:
+def _patch_file(seen: Seen, points: Floats) -> Pixels:
     """The crop with a margin. JPEG would wipe out what little the darkest faces hold."""
     to_patch = alignment(points, GEOMETRY) + np.array([[0, 0, MARGIN], [0, 0, MARGIN]])
     grey = BgrPicture(seen.bgr).luma
@@ -134,8 +133,8 @@ def _nose_px(points: Floats) -> float:
     return float(alignment(points, GEOMETRY)[0] @ [*points[2], 1]) - MIDDLE_X
 
 
-def _slip(seen: Seen, points: Floats) -> Image:
+def _slip(seen: Seen, points: Floats) -> Pixels:
     """The mesh's error on this photo, as the map from the product's crop to the true one."""
-    found = alignment(seen.sighting.points if seen.sighting else points, GEOMETRY)
+    found = alignment(seen.landmarks.points if seen.landmarks else points, GEOMETRY)
     to_picture = np.vstack([cv2.invertAffineTransform(found), [0, 0, 1]])
     return np.asarray(alignment(points, GEOMETRY) @ to_picture)

@@ -1,4 +1,4 @@
-"""Where a face lies in the base encoders' crop, in pixels."""
+"""Where a face lies in the built-in encoders' crop, in pixels."""
 
 WIDTH, HEIGHT = 100, 120
 MIDDLE_X = 49.5

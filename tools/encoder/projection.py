@@ -8,11 +8,8 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from edgeface.media.frame import Image
-from edgeface.training.lda import Indices
-from edgeface.training.views import direction
+from edgeface.arrays import Floats, Indices, Pixels, unit
 from edgeface.vision.compensation import Compensation
-from edgeface.vision.sighting import Floats
 from tools.encoder.cameras import random_camera
 from tools.encoder.features import shading
 from tools.encoder.gather import read_gathered
@@ -49,12 +46,12 @@ class Branch:
 
 @dataclass(frozen=True, slots=True)
 class Fitting:
-    crops: Sequence[Image]
+    crops: Sequence[Pixels]
     person: Indices
     studio: NDArray[np.bool_]
     # Cameras x faces: which crops each made-up camera filmed. Then what it saw, in that order.
     originals: Indices
-    filmed: Sequence[Image]
+    filmed: Sequence[Pixels]
 
     @classmethod
     def read(cls, work: Path) -> "Fitting":
@@ -92,7 +89,7 @@ def fit_graph(
     for branch in branches:
         rows, filmed = measure(branch.features)
         weights, offsets = _discriminant(rows, filmed, fitting, branch)
-        seen.append(direction(rows @ weights + offsets) * branch.share**0.5)
+        seen.append(unit(rows @ weights + offsets) * branch.share**0.5)
         projected = graph.add("Gemm", branch.features(graph), weights, offsets)
         parts.append(_scaled(graph, projected, branch.share))
     evening = _evening(np.hstack(seen), fitting)

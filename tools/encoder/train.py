@@ -79,5 +79,5 @@ def _batches(
     for index, crop in enumerate(crops[:, 0].numpy()):
         crop[:] = compensations[index % len(compensations)].apply(crop.astype(np.uint8))
     for number in range(_PASSES):
-        for chosen in torch.randperm(count).split(_BATCH):
+        for chosen in torch.randperm(count).view(-1, _BATCH):
             yield (crops[chosen].flip(-1) if number % 2 else crops[chosen]), who[chosen]

@@ -10,31 +10,31 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
 
-from edgeface.media.frame import BgrPicture, Image
+from edgeface.arrays import Floats, Pixels
+from edgeface.encoders.graph_builder import GraphBuilder
+from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.media.frame import BgrPicture
 from edgeface.model.thresholds import Thresholds
-from edgeface.training.export import IR_VERSION, OPSET, Contents, Encoder
-from edgeface.training.gallery import Gallery, Tally
+from edgeface.people.gallery import EmbeddingSum, Gallery
 from edgeface.vision.compensation import Raw
 from edgeface.vision.crop import Geometry, crop
 from edgeface.vision.prepare import Recipe
 from edgeface.vision.quality import Quality, measure_quality
-from edgeface.vision.scwad import FRONTAL_DEG
-from edgeface.vision.sighting import Floats
-from tools.aligned import light_of
-from tools.data import Row
 from tools.encoder.background import look, split
 from tools.encoder.gather import GEOMETRY
 from tools.encoder.graph import run
-from tools.stills import set_of
+from tools.support.aligned import light_of
+from tools.support.compensations import FRONTAL_DEG
+from tools.support.data import Row
+from tools.support.stills import set_of
 
 # People enrolled over all of a protocol's random galleries.
 _ENROLMENTS, _MOST_GALLERIES = 600, 200
 _PIE_FRONTAL = ("f08", "f11", "f20")
 
 
-def _filmed(bgr: Image, scale: float, gain: float, noise: float, jpeg_quality: int) -> Image:
+def _filmed(bgr: Pixels, scale: float, gain: float, noise: float, jpeg_quality: int) -> Pixels:
     grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     noisy = grey * gain + np.random.default_rng(int(grey.sum())).normal(0, noise, grey.shape)
@@ -43,7 +43,7 @@ def _filmed(bgr: Image, scale: float, gain: float, noise: float, jpeg_quality: i
     return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
 
 
-def _in_one_room(bgr: Image) -> Image:
+def _in_one_room(bgr: Pixels) -> Pixels:
     """Everyone before the same wall, under the same lamp, through the same odd lens."""
     y, x = np.mgrid[:250, :250]
     head = np.clip(6 * (1.15 - np.hypot((x - 125) / 62, (y - 122) / 92)), 0, 1)
@@ -55,7 +55,7 @@ def _in_one_room(bgr: Image) -> Image:
 
 
 # An LFW face is about 100 px wide.
-CAMERAS: dict[str, Callable[[Image], Image]] = {
+CAMERAS: dict[str, Callable[[Pixels], Pixels]] = {
     "clean": lambda bgr: bgr,
     "webcam": partial(_filmed, scale=0.8, gain=0.8, noise=3, jpeg_quality=70),
     "room": _in_one_room,
@@ -99,7 +99,7 @@ PROTOCOLS = {
 @dataclass(frozen=True, slots=True)
 class Crop:
     row: Row
-    pixels: Image
+    pixels: Pixels
     quality: Quality
 
 
@@ -137,9 +137,9 @@ def crop_held_out(geometry: Geometry, work: Path, *, colour: bool = False) -> Cr
     for name, camera in CAMERAS.items():
         shown = [row for row in rows if name == "clean" or set_of(row.path) == "lfw"]
         for seen in look(shown, work / f"validation-{name}.pickle", camera):
-            if seen.sighting:
-                face = crop(BgrPicture(seen.bgr), seen.sighting.points, geometry, grey=not colour)
-                crops[name].append(Crop(seen.row, face, measure_quality(face, seen.sighting)))
+            if seen.landmarks:
+                face = crop(BgrPicture(seen.bgr), seen.landmarks.points, geometry, grey=not colour)
+                crops[name].append(Crop(seen.row, face, measure_quality(face, seen.landmarks)))
     return crops
 
 
@@ -186,20 +186,13 @@ def try_out(
     return Trials(*(np.concatenate(column) for column in zip(*columns, strict=True)))
 
 
-def gallery_of(sums: Floats, views: int, thresholds: Thresholds) -> Contents:
+def gallery_of(sums: Floats, views: int, thresholds: Thresholds) -> ModelFile:
     """The product's gallery, behind an encoder that hands its input on."""
-    face, embedding = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["faces", sums.shape[1]])]
-        for name in ("face", "embedding")
-    )
-    nodes = [helper.make_node("Identity", ["face"], ["embedding"])]
-    graph = helper.make_model(
-        helper.make_graph(nodes, "plain", face, embedding),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-    )
+    builder = GraphBuilder()
+    builder.add("Identity", "face", output="embedding")
+    graph = builder.encoder(sums.shape[1:], sums.shape[1])
     encoder = Encoder.of(graph, "base", Recipe(geometry=GEOMETRY, compensation=Raw()), thresholds)
-    people = {f"{row:03}": Tally(total, views) for row, total in enumerate(sums)}
+    people = {f"{row:03}": EmbeddingSum(total, views) for row, total in enumerate(sums)}
     return Gallery(encoder, people).contents()
 
 

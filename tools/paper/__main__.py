@@ -10,11 +10,11 @@ import typer
 
 from edgeface.errors import EdgefaceError
 from edgeface.vision.crop import Geometry
-from tools.aligned import YALE, YALE_BACKGROUND, light_of
 from tools.paper import protocols
 from tools.paper.experiment import Protocol
 from tools.paper.figures import PIXEL_COUNTS, draw_curves, draw_masks, pixel_curve
 from tools.paper.methods import methods_for
+from tools.support.aligned import YALE, YALE_BACKGROUND, light_of
 
 _READINGS = {"chosen": False, "literal": True}
 Output = Annotated[Path, typer.Option("--output", "-o", help="The folder for the figures.")]

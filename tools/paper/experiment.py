@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeface.arrays import Doubles, Floats, Indices
+from edgeface.encoders.lda import Discriminant, null_space_lda
+from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
+from edgeface.encoders.projection import projection_graph
 from edgeface.errors import EdgefaceError
 from edgeface.model.metadata import Metadata, Person
 from edgeface.model.model import Model
 from edgeface.model.thresholds import Thresholds
-from edgeface.training.export import Contents, Encoder
-from edgeface.training.lda import Discriminant, Doubles, Indices, null_space_lda
-from edgeface.training.projection import projection_graph
-from edgeface.training.selection import pixel_measure, select_pixels
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.prepare import Recipe
-from edgeface.vision.scwad import LitFace
-from edgeface.vision.sighting import Floats
-from tools.aligned import YALE
+from tools.support.aligned import YALE
+from tools.support.compensations import LitFace
 
 # The paper has no strangers, so the top score always names.
 _CLOSED_SET = Thresholds(name=-1, per_decade=0, doubt=1, same_face=0)
@@ -91,12 +91,12 @@ class Experiment:
     def model(self, pixels: int | None = None, features: int | None = None) -> Model:
         """The exported file, loaded. Each gallery face is a template: nearest neighbour."""
         mask, found = self.fit(pixels)
-        graph = projection_graph(YALE, mask, found.first(features))
+        graph = projection_graph(YALE, mask, _first(found, features))
         encoder = Encoder.of(graph, "fit", self._recipe, _CLOSED_SET)
         templates, _ = encoder.empty().load().run(self._shaped(self._gallery))
         rows = tuple(Person(name=str(row)) for row in range(len(templates)))
         metadata = Metadata(encoder=encoder.info, people=rows)
-        return Contents(graph, metadata, templates, np.zeros_like(templates)).load()
+        return ModelFile(graph, metadata, templates, np.zeros_like(templates)).load()
 
     def hits(self, pixels: int | None = None, features: int | None = None) -> NDArray[np.bool_]:
         """For each probe, whether its nearest gallery face is the right person's."""
@@ -107,3 +107,9 @@ class Experiment:
     @staticmethod
     def _shaped(rows: Floats) -> Floats:
         return rows.reshape(-1, YALE.height, YALE.width)
+
+
+def _first(found: Discriminant, count: int | None) -> Discriminant:
+    """The same with only this many features, or with all."""
+    vectors, centres = found.vectors[:, :count], found.centres[:, :count]
+    return Discriminant(found.mean, vectors, found.eigenvalues[:count], centres)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from tools.aligned import YALE
 from tools.paper.methods import Method
+from tools.support.aligned import YALE
 
 PIXEL_COUNTS = (1000, 2000, 3000, 5000, 7000, 9000, 12000)
 _FEATURE_STEPS = 8

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from edgeface.vision.compensation import Compensation, Hist, Raw
-from edgeface.vision.scfa import learn_scfa
-from edgeface.vision.scwad import learn_scwad
 from tools.paper.experiment import Experiment, Protocol
+from tools.support.compensations import learn_scfa, learn_scwad
 
 # The best of the pixel curve on Yale people 20-39, as `python -m tools.paper validate` prints it.
 CHOSEN_PIXELS = {"SCFA": 5000, "SCWAD": 3000}

@@ -9,12 +9,12 @@ import numpy as np
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.photo import read_photo
-from edgeface.training.photos import files_under
+from edgeface.people.photo_folder import files_under
 from edgeface.vision.crop import Geometry
-from edgeface.vision.scwad import FRONTAL_DEG, GRAZING_DEG, LitFace
-from tools.aligned import PIE, YALE, YALE_BACKGROUND, light_of, read_yale, regrid
-from tools.data import DATA
 from tools.paper.experiment import Protocol
+from tools.support.aligned import PIE, YALE, YALE_BACKGROUND, light_of, read_yale, regrid
+from tools.support.compensations import FRONTAL_DEG, GRAZING_DEG, LitFace
+from tools.support.data import DATA
 
 # The greatest angle of the light in each of Yale B's first four subsets, in degrees.
 _SUBSET_EDGES_DEG = (FRONTAL_DEG, 25, 54, GRAZING_DEG)

@@ -13,15 +13,15 @@ import psutil
 from skimage.data import data_dir
 
 import edgeface
+from edgeface.arrays import Pixels
 from edgeface.files import write_private
 from edgeface.media.bundled import PORTRAIT
-from edgeface.media.frame import Image
 from edgeface.media.photo import read_photo
-from tools.rig.device import Device, Message, subscribe
-from tools.rig.mjpeg import mjpeg_camera
-from tools.rig.relay import Relay
-from tools.rig.rtsp import rtsp_server, rtsp_stream
-from tools.rig.scene import record, swaying
+from tools.support.rig.device import STALLED, Device, Message, subscribe
+from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.relay import Relay
+from tools.support.rig.rtsp import rtsp_server, rtsp_stream
+from tools.support.rig.scene import record, swaying
 
 SIZE = (320, 240)
 FPS = 5
@@ -49,7 +49,7 @@ class Record:
     log: str = ""
 
 
-def _portrait(path: Path) -> Image:
+def _portrait(path: Path) -> Pixels:
     return read_photo(path).bgr()
 
 
@@ -142,7 +142,7 @@ class Ordeal:
         stack = ExitStack()
         self._bad_subscribers.append(stack)
         cable = stack.enter_context(Relay(int(self._device.address.rpartition(":")[2])))
-        socket = stack.enter_context(subscribe(f"tcp://127.0.0.1:{cable.port}", b"", backlog=1))
+        socket = stack.enter_context(subscribe(f"tcp://127.0.0.1:{cable.port}", "", **STALLED))
         while not socket.poll(0):
             self._device.listen(0.05)
         if vanishes:

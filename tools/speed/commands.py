@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import edgeface
-from tools import scenes
-from tools.data import read_protocol
+from tools.support import scenes
+from tools.support.data import read_protocol
 
 _EDGEFACE = [sys.executable, "-m", "edgeface"]
 

@@ -27,7 +27,7 @@ from edgeface.events import Event, ImageHeader, Publisher
 from edgeface.media.bundled import PORTRAIT
 from edgeface.subscribers.dashboard.history import create_history, open_history, save
 from edgeface.subscribers.site import Visit, first_id_at
-from tools.simulated import HEIGHT, WIDTH, SimulatedCamera
+from tools.support.simulated import HEIGHT, WIDTH, SimulatedCamera
 
 PEOPLE = 2000
 CAMERAS_A_DEVICE = 5

@@ -16,10 +16,10 @@ import psutil
 
 import edgeface
 from edgeface.media.clip import read_clip
-from tools.data import DATA
-from tools.rig.device import Device
-from tools.rig.rtsp import rtsp_server, rtsp_stream
-from tools.rig.scene import record
+from tools.support.data import DATA
+from tools.support.rig.device import Device
+from tools.support.rig.rtsp import rtsp_server, rtsp_stream
+from tools.support.rig.scene import record
 
 CAMERAS = 8
 FPS = 15

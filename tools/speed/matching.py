@@ -14,12 +14,12 @@ import cv2
 import numpy as np
 
 from edgeface import Model
+from edgeface.encoders.built_in import built_in_encoder
 from edgeface.media.frame import BgrPicture
-from edgeface.training.base import base_encoder
-from edgeface.training.gallery import Gallery, Tally
+from edgeface.people.gallery import EmbeddingSum, Gallery
 from edgeface.vision.prepare import prepare
-from tools import scenes
-from tools.peer import MOBILEFACENET, Peer
+from tools.support import scenes
+from tools.support.peer import MOBILEFACENET, Peer
 
 _ROUNDS = 25
 # Calls in a row. They are timed together, as the process clock is too coarse for one.
@@ -28,9 +28,9 @@ _CALLS = 20
 
 def crowded(people: int) -> Model:
     """Random templates: the time of a match does not depend on their values."""
-    encoder = base_encoder()
+    encoder = built_in_encoder()
     sums = np.random.default_rng(0).standard_normal((people, encoder.info.dimensions), np.float32)
-    folder = {f"person {number}": Tally(row, 1) for number, row in enumerate(sums)}
+    folder = {f"person {number}": EmbeddingSum(row, 1) for number, row in enumerate(sums)}
     return Gallery(encoder, folder).contents().load()
 
 
@@ -49,10 +49,10 @@ def median_ms(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
 def main() -> None:
     cv2.setNumThreads(1)
     clip = scenes.clips()[0]
-    bgr, sighting, peer = scenes.frames_of(clip)[0], scenes.face_of(clip), Peer()
+    bgr, landmarks, peer = scenes.frames_of(clip)[0], scenes.face_of(clip), Peer()
 
     def match(model: Model) -> object:
-        return model.match([prepare(BgrPicture(bgr), sighting, model.recipe)])
+        return model.match([prepare(BgrPicture(bgr), landmarks, model.recipe)])
 
     kinds: dict[str, dict[str, object]] = {
         "base encoder, scfa": {"compensation": "scfa"},

@@ -16,9 +16,10 @@ import numpy as np
 from edgeface import Model, Pipeline
 from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame
-from edgeface.vision.sighting import Box
-from tools import scenes, visits
-from tools.peer import MOBILEFACENET, Peer
+from edgeface.rectangles import Box
+from tools import visits
+from tools.support import scenes
+from tools.support.peer import MOBILEFACENET, Peer
 
 # The faces that a contender shows in one frame, each with its name if it has one.
 Shown = list[tuple[Box, str | None]]
@@ -126,16 +127,14 @@ def main() -> None:
     def both() -> dict[str, Contender]:
         return {"base encoder": ours(base), "--embedder": ours(embedder)}
 
-    truth = [shot.cast[0][0] for shot in scenes.joined()]
+    truth = [staged.cast[0][0] for staged in scenes.joined()]
     clip = scenes.record(scenes.joined(), folder / "joined.mp4")
     runs = race(clip, {**both(), "peer": peer(320), "peer at 5 fps": peer(320, every=5)})
     report("Talking heads, 640x480", runs, lambda shown: naming(shown, truth))
     slow, quick = (
         runs[n].ms - runs["decoding alone"].ms for n in ("peer at 5 fps", "base encoder")
     )
-    print(
-        f"  beyond decoding, the base encoder costs {slow / quick:.1f}x less than the peer at 5 fps"
-    )
+    print(f"  beyond decoding, built in costs {slow / quick:.1f}x less than the peer at 5 fps")
 
     wanted = visits.crowd_faces()
 

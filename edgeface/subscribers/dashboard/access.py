@@ -12,8 +12,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from edgeface.address import is_loopback
 from edgeface.errors import WrongCallError
-from edgeface.events.address import is_loopback
 
 SHORTEST_PASSWORD = 8
 # Wrong passwords allowed from one address in a minute: ample for fingers, useless for guessing.

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from edgeface.address import is_loopback
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Subscriber
-from edgeface.events.address import is_loopback
 from edgeface.events.subscriber import KeyFiles
 from edgeface.extras import importing_extra
-from edgeface.subscribers.dashboard.feed import Feed
 from edgeface.subscribers.dashboard.history import create_history, open_history, resume
+from edgeface.subscribers.dashboard.live_site import LiveSite
 from edgeface.subscribers.dashboard.recorder import Recorder
 
 with importing_extra("dashboard"):
@@ -54,13 +54,15 @@ def serve_dashboard(
         stack.enter_context(_sole_writer(history))
         with open_history(history) as database:
             recorder = Recorder(history, resume(database, retention_days))
-        feed = Feed(subscriber, recorder)
-        server = _web_server(Guard(web_app(feed, recorder), access), certificate, certificate_key)
+        live_site = LiveSite(subscriber, recorder)
+        server = _web_server(
+            Guard(web_app(live_site, recorder), access), certificate, certificate_key
+        )
         if not (certificate or is_loopback(host)):
             log.warning("Without --cert, the password and the names cross the network unencrypted.")
-        # They stop in reverse order, so the recorder saves the feed's last visits.
+        # They stop in reverse order, so the recorder saves the last visits.
         stack.enter_context(_running(recorder.run))
-        stack.enter_context(_running(feed.run))
+        stack.enter_context(_running(live_site.run))
         stack.enter_context(_running(lambda _: server.run([listener])))
         stack.callback(setattr, server, "should_exit", True)
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)

@@ -11,8 +11,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edgeface.errors import EdgefaceError
-from edgeface.subscribers.dashboard.feed import Feed
 from edgeface.subscribers.dashboard.history import erase_person, open_history
+from edgeface.subscribers.dashboard.live_site import LiveSite
 from edgeface.subscribers.dashboard.recorder import Recorder
 from edgeface.subscribers.dashboard.search import Query, count_by_state, search, snapshot_of
 from edgeface.subscribers.dashboard.spreadsheet import csv_chunks
@@ -25,16 +25,16 @@ class _Erasure(BaseModel):
     name: str
 
 
-def web_app(feed: Feed, recorder: Recorder) -> Starlette:
+def web_app(live_site: LiveSite, recorder: Recorder) -> Starlette:
     """Starlette runs the plain functions on threads, so a slow search holds up nobody else."""
 
     async def live(_: Request) -> Response:
-        return Response(feed.live_json(), media_type="application/json")
+        return Response(live_site.live_json(), media_type="application/json")
 
     async def preview(request: Request) -> Response:
         given = request.query_params
         key = given.get("address", ""), given.get("device", ""), given.get("camera", "")
-        return _picture(feed.preview(key))
+        return _picture(live_site.preview(key))
 
     def snapshot(request: Request) -> Response:
         with open_history(recorder.path) as database:

@@ -1,0 +1,1 @@
+"""The encoders, and building and joining their ONNX graphs."""

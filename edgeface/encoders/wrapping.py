@@ -1,0 +1,102 @@
+"""Fitting someone else's ONNX network between our crops and unit vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import TensorProto, compose, helper, version_converter
+
+from edgeface.encoders.graph_builder import IR_VERSION, GraphBuilder
+from edgeface.model.session import open_session
+
+SIDE = 112
+# The first operator set with every node that we add.
+_LEAST_OPSET = 9
+# Fewer outputs are a classifier's, and more are a feature map.
+_DIMENSIONS = range(32, 4097)
+_PREFIX = "embedder/"
+
+
+@dataclass(frozen=True, slots=True)
+class Levels:
+    """A network wants (grey level - offset) * gain."""
+
+    offset: float
+    gain: float
+
+
+ARCFACE_LEVELS = Levels(127.5, 1 / 128)
+RAW_LEVELS = Levels(0, 1)
+
+
+def wrap(network: onnx.ModelProto, levels: Levels) -> onnx.ModelProto:
+    """An encoder's graph, for BGR batches of any size. A network that cannot be one raises."""
+    # Old exporters list the weights among the inputs, which stops onnxruntime from fusing them.
+    weights = {tensor.name for tensor in network.graph.initializer}
+    inputs = [value for value in network.graph.input if value.name not in weights]
+    shapes = [[max(d.dim_value, 0) for d in value.type.tensor_type.shape.dim] for value in inputs]
+    if [len(shape) for shape in shapes] != [4] or any(
+        size not in (0, wanted) for size, wanted in zip(shapes[0][1:], (3, SIDE, SIDE), strict=True)
+    ):
+        found = " and ".join("x".join(str(size or "N") for size in shape) for shape in shapes)
+        raise ValueError(f"it takes {found or 'no input'}")
+    opset = max(o.version for o in network.opset_import if o.domain in ("", "ai.onnx"))
+    if opset < _LEAST_OPSET:
+        network = version_converter.convert_version(network, _LEAST_OPSET)
+    network.graph.ClearField("input")
+    network.graph.input.extend(inputs)
+    network.ir_version = max(network.ir_version, IR_VERSION)
+    batch = shapes[0][0]
+    return _join(network, levels, batch, _dimensions(network, batch or 1))
+
+
+def _dimensions(network: onnx.ModelProto, batch: int) -> int:
+    """The length of the network's vectors, found by running it, as declared shapes often lie."""
+    face = network.graph.input[0]
+    kind = helper.tensor_dtype_to_np_dtype(face.type.tensor_type.elem_type)
+    if not np.issubdtype(kind, np.floating):
+        raise ValueError(f"it takes {kind}")
+    blank = np.zeros((batch, 3, SIDE, SIDE), kind)
+    vectors = open_session(network.SerializeToString()).run(None, {face.name: blank})[0]
+    dimensions = int(vectors.size) // batch
+    if dimensions not in vectors.shape or dimensions not in _DIMENSIONS:
+        raise ValueError(f"it gives {'x'.join(map(str, vectors.shape))}")
+    return dimensions
+
+
+def _join(network: onnx.ModelProto, levels: Levels, batch: int, dimensions: int) -> onnx.ModelProto:
+    """`batch` is the number of faces that the network insists on, or 0."""
+    inner = compose.add_prefix_graph(network.graph, _PREFIX)
+    kind = inner.input[0].type.tensor_type.elem_type
+    graph = GraphBuilder()
+    planes = graph.add("Transpose", "face", perm=[0, 3, 1, 2])
+    rgb = graph.add("Gather", planes, np.array([2, 1, 0]), axis=1)
+    faces = graph.add("Mul", graph.add("Sub", rgb, levels.offset), levels.gain)
+
+    def apply_network(within: GraphBuilder, scaled: str) -> str:
+        within.add("Cast", scaled, output=inner.input[0].name, to=kind)
+        within.nodes += inner.node
+        within.constants += inner.initializer
+        floats = within.add("Cast", inner.output[0].name, to=TensorProto.FLOAT)
+        return within.add("Reshape", floats, np.array([-1, dimensions]))
+
+    if batch:
+        # A graph for a fixed batch often has that size in its reshapes, so it sees each face alone.
+        body = GraphBuilder("one_face/")
+        copies = body.add("Expand", "one", np.array([batch, 3, SIDE, SIDE]))
+        vector = body.add("Gather", apply_network(body, copies), np.array(0))
+        one, result = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
+            for name, shape in (("one", [3, SIDE, SIDE]), (vector, [dimensions]))
+        )
+        one_face = helper.make_graph(body.nodes, "one_face", one, result, body.constants)
+        vectors = graph.add("Scan", faces, body=one_face, num_scan_inputs=1)
+    else:
+        vectors = apply_network(graph, faces)
+    graph.add("LpNormalization", vectors, output="embedding", axis=1)
+    return helper.make_model(
+        graph.encoder((SIDE, SIDE, 3), dimensions).graph,
+        opset_imports=network.opset_import,
+        ir_version=network.ir_version,
+        functions=network.functions,
+    )

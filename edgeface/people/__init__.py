@@ -1,0 +1,1 @@
+"""From photos and clips to views of people, and the gallery that keeps them."""

@@ -1,0 +1,113 @@
+"""Thresholds for one site, from the faces of its passers-by."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.thresholds import Thresholds
+from edgeface.people.detect_photos import Progress
+from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.photo_folder import files_under
+from edgeface.people.read_media import read_media
+from edgeface.people.report import Note
+from edgeface.people.views import ViewMaker
+from edgeface.text import counted
+from edgeface.vision.prepare import Prepared
+
+# The share of strangers' views that may be named: half of the 1% that edgeface keeps under.
+_TOLERATED = 0.005
+# The tail of the scores is taken as exponential from this share down, which errs on the high side.
+_TAIL = 0.1
+# Fewer views than this have no tail to speak of, and the highest of them is all that counts.
+_LEAST_VIEWS_FOR_TAIL = 30
+# None named among 300 people bounds the rate at 1% with 95% confidence. Fewer lower nothing.
+LEAST_PEOPLE_TO_LOWER = 300
+# Tomorrow's passers-by are other people, so the bar falls by no more than this share of `doubt`.
+_MOST_LOWERING = 0.25
+# A view this far from the bar towards a perfect score is of the enrolled person.
+_SAME_PERSON_SHARE = 0.5
+_BATCH = 64
+
+
+def stranger_files(folder: Path, photos: Path) -> list[Path]:
+    if folder.resolve().is_relative_to(photos.resolve()):
+        raise WrongCallError(f"{folder} would be enrolled, as it lies in {photos}: move it out")
+    files = files_under(folder) if folder.exists() else []
+    if not files:
+        raise EdgefaceError(f"{folder} holds no photos of strangers: check the path")
+    return files
+
+
+def calibrate_on(
+    gallery: Gallery,
+    enrolled: dict[str, EmbeddingSum],
+    files: list[Path],
+    progress: Progress | None,
+) -> list[Note]:
+    encoder = gallery.encoder
+    maker = ViewMaker(encoder.empty().load(), keep=encoder.info.recipe)
+    media_files = read_media({"": files}, maker, progress)[""]
+    views = [view for media in media_files for person in media.people for view in person]
+    faces = [view.prepared for view in views if view.prepared and not view.flaw]
+    if not faces:
+        raise EdgefaceError("--strangers holds no usable face: add clear photos of passers-by")
+    thresholds = calibrate(replace(gallery, enrolled=enrolled).contents(), faces)
+    info = encoder.info.model_copy(update={"thresholds": thresholds})
+    gallery.encoder, gallery.strangers = Encoder(encoder.graph, info), len(faces)
+    notes = [
+        Note("skipped", f"Skipped: {s.trouble}", None, s.file) for s in media_files if s.trouble
+    ]
+    return [*notes, Note("calibration", f"Calibrated on {counted(len(faces), 'stranger')}")]
+
+
+def calibrate(contents: ModelFile, strangers: Sequence[Prepared]) -> Thresholds:
+    """Any evidence can raise the bar for a name. Only a great deal can lower it."""
+    model = contents.load()
+    thresholds = model.thresholds
+    usable = [face for face in strangers if not thresholds.flaw(face.quality)]
+    if not usable or not model.people:
+        return thresholds
+    batches = (usable[start : start + _BATCH] for start in range(0, len(usable), _BATCH))
+    matches = [match for batch in batches for match in model.match(batch)]
+    # How far above its own bar each view scored. Those of poor quality have a higher one.
+    bars = [thresholds.band(len(model.people), face.quality)[0] for face in usable]
+    excess = np.array([match.score for match in matches], np.float32) - np.array(bars, np.float32)
+
+    worst = matches[int(excess.argmax())]
+    if excess.max() > _SAME_PERSON_SHARE * (1 - bars[int(excess.argmax())]):
+        name = model.names[worst.best or 0]
+        raise EdgefaceError(
+            f"--strangers holds a face just like {name}'s, who could then never be named: "
+            f"find it with `edgeface identify`, and take it out"
+        )
+    shift = _safe_level(excess) + thresholds.doubt / 10
+    if shift < 0:
+        embeddings = np.array([match.embedding for match in matches])
+        enough = _shows_enough_people(embeddings, min(thresholds.same_face, thresholds.name))
+        shift = max(shift, -_MOST_LOWERING * thresholds.doubt) if enough else 0
+    return thresholds.model_copy(update={"name": thresholds.name + shift})
+
+
+def _safe_level(scores: Floats) -> float:
+    """The score that only the tolerated share of these strangers' like would pass."""
+    seen = float(np.quantile(scores, 1 - _TOLERATED, method="higher"))
+    if len(scores) < _LEAST_VIEWS_FOR_TAIL:
+        return seen
+    start = float(np.quantile(scores, 1 - _TAIL))
+    spread = float(np.mean(scores[scores >= start])) - start
+    return max(seen, start + spread * math.log(_TAIL / _TOLERATED))
+
+
+def _shows_enough_people(embeddings: Floats, same_face: float) -> bool:
+    """A thousand frames of one visitor are one person's evidence."""
+    people = embeddings[:1]
+    for embedding in embeddings:
+        if len(people) < LEAST_PEOPLE_TO_LOWER and (people @ embedding).max() < same_face:
+            people = np.vstack([people, embedding])
+    return len(people) >= LEAST_PEOPLE_TO_LOWER

@@ -1,0 +1,85 @@
+"""Sorting the faces of a clip or a camera by person, and picking a few varied views of each."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgeface.arrays import unit
+from edgeface.events.types import Reason
+from edgeface.media.frame import Picture
+from edgeface.people.detect_photos import find_faces
+from edgeface.people.views import View, ViewMaker, clear_leader, dominant, total
+
+# Frames closer together than this, in seconds, show much the same view.
+SAMPLE_PERIOD_S = 0.2
+# As many as a folder of photos has, so that one clip does not drown them out.
+VIEWS_OF_A_CLIP = 8
+# A clip is about the person who leads this many times as many frames as anyone else.
+_DOMINANT_FRAMES = 3
+# Views that the encoder trusts less than this share of the best are not worth their variety.
+_LEAST_WEIGHT = 0.6
+
+
+@dataclass(slots=True)
+class _Cluster:
+    views: list[View] = field(default_factory=list)
+    # Frames in which this was the dominant face, or in which no face was.
+    leads: int = 0
+
+    def likeness(self, view: View) -> float:
+        return float(unit(total(self.views)) @ view.embedding)
+
+
+class ClipClusters:
+    """Takes frames, and keeps each person's usable views apart."""
+
+    def __init__(self, maker: ViewMaker) -> None:
+        self._viewer = maker
+        self._clusters: list[_Cluster] = []
+        self.flaws: Counter[Reason] = Counter()
+
+    def add(self, picture: Picture) -> str | None:
+        """Returns what kept this frame from showing one person well: a flaw, absent or several."""
+        found = find_faces(picture)
+        views = self._viewer.view(picture, found)
+        lead = dominant(picture, [landmarks.box for landmarks in found])
+        free = list(self._clusters)
+        for index, view in enumerate(views):
+            if view.flaw:
+                self.flaws[view.flaw] += 1
+                continue
+            cluster = max(free, key=lambda s: s.likeness(view), default=None)
+            if cluster and cluster.likeness(view) >= self._viewer.model.thresholds.same_face:
+                free = [other for other in free if other is not cluster]
+            else:
+                self._clusters.append(cluster := _Cluster())
+            cluster.views.append(view)
+            cluster.leads += lead in (index, None)
+        if lead is None:
+            return "several" if found else "absent"
+        return views[lead].flaw
+
+    @property
+    def subject(self) -> int | None:
+        """The index in `people` of the one person whom the frames are clearly about."""
+        lead = clear_leader([cluster.leads for cluster in self._clusters], _DOMINANT_FRAMES)
+        return lead if lead is not None and self._clusters[lead].leads else None
+
+    @property
+    def people(self) -> list[list[View]]:
+        return [cluster.views for cluster in self._clusters]
+
+
+def varied(views: list[View]) -> list[View]:
+    """Start from the most typical good view, then add whichever differs most from those taken."""
+    best_weight = max(view.weight for view in views)
+    good = [view for view in views if view.weight >= _LEAST_WEIGHT * best_weight]
+    embeddings = np.array([view.embedding for view in good])
+    likeness = embeddings @ embeddings.T
+    taken = [int(likeness.sum(axis=1).argmax())]
+    while len(taken) < min(VIEWS_OF_A_CLIP, len(good)):
+        nearest = likeness[taken].max(axis=0)
+        nearest[taken] = np.inf
+        taken.append(int(nearest.argmin()))
+    return [good[index] for index in sorted(taken)]

@@ -1,0 +1,43 @@
+"""Noticing one person under two names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgeface.arrays import unit
+from edgeface.encoders.model_file import ModelFile
+from edgeface.people.report import Note
+
+# Templates compared at once. This bounds the scores in memory to 100 MB in the largest gallery.
+_BLOCK = 512
+
+
+def lookalikes(contents: ModelFile, only: str | None = None) -> list[Note]:
+    """A note for each person, or for the one named, whose template would pass for another's."""
+    names = [person.name for person in contents.metadata.people]
+    templates = unit(contents.folder_sums + contents.enrolled_sums)
+    thresholds = contents.metadata.encoder.thresholds
+    # Every pair is a chance of a false alarm, so the bar rises as for a gallery of that many.
+    bar = thresholds.bar((len(names) - 1) * (len(names) / 2 if only is None else 1))
+    rows: Sequence[int] = range(len(names)) if only is None else [names.index(only)]
+    alike: dict[tuple[int, int], float] = {}
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        # Earlier blocks have met this one already.
+        scores = templates[block] @ templates[start:].T
+        scores[np.arange(len(block)), np.array(block) - start] = -1
+        for row, column, score in zip(
+            block, scores.argmax(axis=1), scores.max(axis=1), strict=True
+        ):
+            if score >= bar:
+                other = start + int(column)
+                alike[min(row, other), max(row, other)] = score
+    return [
+        Note(
+            "lookalike",
+            f"Check: {names[a]} and {names[b]} look like one person (score {score:.2f}). "
+            "If they are, keep one name, or they will often get neither",
+            names[b],
+        )
+        for (a, b), score in alike.items()
+    ]

@@ -1,0 +1,58 @@
+"""The pictures that `enroll --save` puts into PHOTOS, told apart from the user's own."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from edgeface.errors import WrongCallError
+from edgeface.files import remove_unfinished
+from edgeface.model.metadata import SavedPhoto, person_id
+from edgeface.people.photo_folder import is_clutter, list_people
+
+# Bytes in a file name, on the usual file systems.
+_NAME_MAX = 255
+
+
+def folder_for(photos: Path, name: str) -> Path:
+    """The person's folder, in the spelling that it already has on disk."""
+    if is_clutter(name) or Path(name).name != name or len(name.encode()) > _NAME_MAX:
+        raise WrongCallError(f"{name} cannot name a folder: choose another name, or drop --save")
+    entries = list_people(photos).get(name, []) if photos.exists() else []
+    return next((entry for entry in entries if entry.is_dir()), photos / name).resolve()
+
+
+def record(folder: Path, name: str, jpeg: bytes) -> SavedPhoto:
+    sha256 = hashlib.sha256(jpeg).hexdigest()
+    uri = (folder / f"edgeface-{sha256[:16]}.jpg").as_uri()
+    return SavedPhoto(person=person_id(name), uri=uri, sha256=sha256)
+
+
+def path_of(photo: SavedPhoto) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(photo.uri.removeprefix("file://"))))
+
+
+def is_ours(file: Path, photos: Iterable[SavedPhoto]) -> bool:
+    """Whether this is one of those pictures, unchanged, wherever its folder has moved."""
+    digests = [photo.sha256 for photo in photos if path_of(photo).name == file.name]
+    return bool(digests) and file.is_file() and _digest(file) in digests
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def delete(photos: Iterable[SavedPhoto]) -> list[Path]:
+    """Delete those that are still as we wrote them, and their folder once it is empty."""
+    deleted = []
+    for photo in photos:
+        file = path_of(photo)
+        remove_unfinished(file)
+        if is_ours(file, [photo]):
+            file.unlink()
+            deleted.append(file)
+        with suppress(OSError):
+            file.parent.rmdir()
+    return deleted

@@ -1,0 +1,109 @@
+"""The faces of one picture as an encoder sees them, and which of them the picture is about."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.events.types import Reason
+from edgeface.media.frame import Picture
+from edgeface.model.model import Model
+from edgeface.rectangles import Box, Window
+from edgeface.vision.landmarks import FaceLandmarks
+from edgeface.vision.prepare import Prepared, Recipe, prepare
+
+# A face this many times as wide as any other is the subject wherever it stands.
+_DOMINANT_WIDTH = 1.5
+# In a head-and-shoulders portrait the face fills at least this share of the longer side...
+_FRAMED_WIDTH = 0.25
+# ...and its centre lies this near the picture's, in face widths.
+_FRAMED_OFFSET = 0.3
+# A saved view reaches this many face widths from the face's centre, to be found again.
+_PORTRAIT_REACH = 1.25
+_PORTRAIT_MAX_PX = 800
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    embedding: Floats
+    flaw: Reason | None
+    # How much the encoder trusts this view, from 0 to 1.
+    weight: float
+    yaw_deg: float
+    # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
+    prepared: Prepared | None
+    portrait_jpeg: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class ViewMaker:
+    model: Model
+    # Keep each face prepared in this way, for fitting or calibration.
+    keep: Recipe | None = None
+    portraits: bool = False
+
+    def view(self, picture: Picture, found: Sequence[FaceLandmarks]) -> list[View]:
+        faces = [prepare(picture, landmarks, self.model.recipe) for landmarks in found]
+        return [
+            View(
+                match.embedding,
+                self.model.thresholds.flaw(face.quality),
+                match.weight,
+                landmarks.yaw_deg,
+                prepare(picture, landmarks, self.keep) if self.keep else None,
+                _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
+            )
+            for landmarks, face, match in zip(found, faces, self.model.match(faces), strict=True)
+        ]
+
+
+def total(views: Sequence[View]) -> Floats:
+    return np.asarray(np.sum([view.embedding for view in views], axis=0), np.float32)
+
+
+def nearest_centre(picture: Picture, boxes: Sequence[Box]) -> int:
+    centre = (picture.width / 2, picture.height / 2)
+    return min(range(len(boxes)), key=lambda index: math.dist(boxes[index].centre, centre))
+
+
+def dominant(picture: Picture, boxes: Sequence[Box]) -> int | None:
+    """The face that the picture is clearly about: it is framed on it, or that is much larger."""
+    if not boxes:
+        return None
+    widths = [box.width for box in boxes]
+    central = nearest_centre(picture, boxes)
+    offset = math.dist(boxes[central].centre, (picture.width / 2, picture.height / 2))
+    if (
+        widths[central] >= _FRAMED_WIDTH * max(picture.width, picture.height)
+        and offset <= _FRAMED_OFFSET * widths[central]
+        and widths[central] * _DOMINANT_WIDTH > max(widths)
+    ):
+        return central
+    return clear_leader(widths, _DOMINANT_WIDTH)
+
+
+def clear_leader(amounts: Sequence[float], factor: float) -> int | None:
+    """The index of the amount that is this many times every other."""
+    order = sorted(range(len(amounts)), key=lambda index: -amounts[index])
+    if order and all(amounts[order[0]] >= factor * amounts[other] for other in order[1:2]):
+        return order[0]
+    return None
+
+
+def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
+    """The head alone, so that neither the room nor the camera's metadata is stored."""
+    (x, y), reach = box.centre, box.width * _PORTRAIT_REACH
+    left, top, side = round(x - reach), round(y - reach), round(2 * reach)
+    inside = Window(
+        max(left, 0), max(top, 0), min(left + side, picture.width), min(top + side, picture.height)
+    )
+    # Padding keeps the face central, which is how `train` tells it from a neighbour's.
+    square = np.zeros((side, side, 3), np.uint8)
+    part = picture.bgr(inside)
+    square[inside.top - top :, inside.left - left :][: part.shape[0], : part.shape[1]] = part
+    size = (min(side, _PORTRAIT_MAX_PX),) * 2
+    portrait = cv2.resize(square, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

@@ -1,0 +1,1 @@
+"""From cameras to events: the pipeline, its threads and its settings."""

@@ -1,0 +1,54 @@
+"""The model that is in use, kept in step with its file."""
+
+import logging
+import threading
+from pathlib import Path
+
+from edgeface.files import AnyPath
+from edgeface.model.model import Model, as_model
+from edgeface.runtime.frame_reader import reason_for
+
+log = logging.getLogger(__name__)
+
+# Seconds between checks of the file. A new model must be in use within 2 s, loading included.
+_LOOK_S = 0.25
+
+
+class ModelWatch:
+    """Any thread may read `model` and `error`. A model given as an object has no file to follow."""
+
+    def __init__(self, model: Model | AnyPath, provider: str) -> None:
+        self._path = None if isinstance(model, Model) else Path(model)
+        self._provider = provider
+        # Taken before the file is read, so that a change in between is seen as one.
+        self._seen = self._signature()
+        self.model = as_model(model, provider)
+        self.error: str | None = None
+
+    def follow(self, stopped: threading.Event) -> None:
+        while self._path and not stopped.wait(_LOOK_S):
+            signature = self._signature()
+            if signature != self._seen:
+                self._seen = signature
+                self._load(self._path)
+
+    def _load(self, path: Path) -> None:
+        try:
+            model = Model.open(path, provider=self._provider)
+        except Exception as error:  # Whatever is wrong with the file, the cameras carry on.
+            reason = reason_for(error)
+            if reason != self.error:
+                log.warning("Keeping the old model: %s", reason)
+            self.error = reason
+            return
+        if model.id != self.model.id:
+            log.info("Now using model %s, with %d enrolled.", model.id, len(model.people))
+            self.model = model
+        self.error = None
+
+    def _signature(self) -> tuple[int, ...] | None:
+        try:
+            file = self._path.stat() if self._path else None
+        except OSError:
+            return None
+        return file and (file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns)

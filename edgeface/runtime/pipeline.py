@@ -1,0 +1,192 @@
+"""One camera's frames in, its events out, with no socket, thread or clock."""
+
+import math
+import re
+import secrets
+import socket
+from collections import Counter
+from typing import Any, Self
+
+from edgeface.arrays import Pixels
+from edgeface.errors import WrongCallError
+from edgeface.events.types import (
+    LABEL_PATTERN,
+    Arrived,
+    Cause,
+    Event,
+    Faces,
+    Identified,
+    Left,
+    Status,
+    Stranger,
+    TrackedFace,
+)
+from edgeface.files import AnyPath
+from edgeface.media.frame import Picture, as_picture, check_frame_size
+from edgeface.model.model import Model, as_model
+from edgeface.rectangles import REGION_RULE, Region, is_region, window_of
+from edgeface.text import LABEL_CHARACTERS
+from edgeface.tracking.observer import Observer
+from edgeface.tracking.tracker import Change, Tracker
+from edgeface.vision.finder import Finder
+
+_FACES_PERIOD_S = 0.1
+# After a gap this long between frames, whoever is in view is on a new visit.
+_LONGEST_GAP_S = 10.0
+
+
+def default_device() -> str:
+    """The host's name, in the characters that a topic allows."""
+    return re.sub(f"[^{LABEL_CHARACTERS}]", "-", socket.gethostname()) or "edgeface"
+
+
+def new_boot_id() -> str:
+    """Tells subscribers that event and track numbers have started again."""
+    return secrets.token_hex(8)
+
+
+class Pipeline:
+    """Finds, follows and names the faces of one camera. It belongs to one thread at a time."""
+
+    def __init__(
+        self,
+        model: Model | AnyPath,
+        camera: str = "cam0",
+        *,
+        device: str | None = None,
+        boot: str | None = None,
+        live: bool = False,
+        region: Region | None = None,
+    ) -> None:
+        device = default_device() if device is None else device
+        for label in (camera, device):
+            if not re.fullmatch(LABEL_PATTERN, label):
+                raise WrongCallError(
+                    f"{label!r} cannot name a camera or device: use letters, digits, _ and -"
+                )
+        self._region = region or (0, 0, 1, 1)
+        if not is_region(self._region):
+            raise WrongCallError(f"the region {REGION_RULE}")
+        boot = boot or new_boot_id()
+        self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
+        self._model = model = as_model(model)
+        self._tracker = Tracker(model.people, model.thresholds.same_face)
+        self._finder = Finder()
+        self._observer: Observer | None = None
+        self._size = (0, 0)
+        self._seqs: Counter[str] = Counter()
+        self._frames = 0
+        self._time_s = 0.0
+        self._faces_sent_s = -math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._finder.close()
+
+    def process(self, frame: Pixels | Picture, time: float) -> list[Event]:
+        """The events of one frame, a BGR or grey array, taken at this time in seconds."""
+        picture = as_picture(frame)
+        check_frame_size(picture.width, picture.height)
+        if not math.isfinite(time):
+            raise WrongCallError(f"a frame's time must be a finite number of seconds, not {time}")
+        events = [] if 0 <= time - self._time_s <= _LONGEST_GAP_S else self.flush()
+        self._time_s = time = float(time)
+        self._frames += 1
+
+        observer = self._observer_for(picture)
+        observations, found = observer.observe(picture, time, self._tracker.tracks, self._model)
+        changes = self._tracker.update(time, observations, found)
+        observer.remember(picture, time, self._tracker.tracks)
+
+        events += map(self._event, changes)
+        # With a name held back the list may be empty, which takes it off people's screens.
+        in_view = any(track.in_view for track in self._tracker.tracks)
+        if in_view and time - self._faces_sent_s > _FACES_PERIOD_S - 1e-4:
+            self._faces_sent_s = time
+            size = {"width": picture.width, "height": picture.height}
+            events.append(Faces(**self._header("faces"), **size, faces=self.faces))
+        return events
+
+    def flush(self, cause: Cause = "ended") -> list[Event]:
+        """End the open visits. Further frames start new ones."""
+        self._observer, self._faces_sent_s = None, -math.inf
+        return [self._event(change) for change in self._tracker.end_all(cause)]
+
+    def set_model(self, model: Model | AnyPath) -> None:
+        """Swap the model. The next `process` or `flush` ends the visits of people not in it."""
+        model = as_model(model)
+        same_encoder = model.metadata.encoder.id == self._model.metadata.encoder.id
+        self._model = model
+        self._tracker.set_people(
+            model.people, model.thresholds.same_face, same_encoder=same_encoder
+        )
+
+    @property
+    def faces(self) -> tuple[TrackedFace, ...]:
+        """The faces in view in the last frame."""
+        return tuple(track.face() for track in self._tracker.tracks if track.shown)
+
+    def view_weight(self, track: int) -> float:
+        """How good a view of this track the last frame gave, from 0 (or none) to 1."""
+        for candidate in self._tracker.tracks:
+            if (
+                candidate.number == track
+                and candidate.observed_s == candidate.seen_s == self._time_s
+            ):
+                return candidate.observation.match.weight if candidate.observation.match else 0
+        return 0
+
+    def status(
+        self,
+        time: float,
+        *,
+        online: bool,
+        reason: str | None = None,
+        fps: float = 0.0,
+        dropped: int = 0,
+        model_error: str | None = None,
+    ) -> Status:
+        """The next `status` event, from the source's health and the open visits."""
+        header = self._header("status") | {"time": time}
+        return Status(
+            **header,
+            online=online,
+            reason=reason,
+            fps=fps,
+            dropped=dropped,
+            faces=self._tracker.open_faces(),
+            seqs=dict(self._seqs),
+            model=self._model.id,
+            model_error=model_error,
+        )
+
+    def _observer_for(self, picture: Picture) -> Observer:
+        width, height = size = picture.width, picture.height
+        if self._observer is None or size != self._size:
+            for track in self._tracker.tracks:
+                track.lose_to_resizing(width / self._size[0], height / self._size[1])
+            self._size = size
+            self._observer = Observer(self._finder, window_of(self._region, width, height))
+        return self._observer
+
+    def _header(self, kind: str) -> dict[str, Any]:
+        self._seqs[kind] += 1
+        frame = max(self._frames - 1, 0)
+        return self._address | {"seq": self._seqs[kind], "frame": frame, "time": self._time_s}
+
+    def _event(self, change: Change) -> Event:
+        fields = self._header(change.type) | {"face": change.face}
+        match change.type:
+            case "arrived":
+                return Arrived(**fields, replaces=change.replaces)
+            case "identified":
+                return Identified(**fields)
+            case "stranger":
+                return Stranger(**fields)
+            case "left":
+                return Left(**fields, duration=change.duration_s, cause=change.cause)

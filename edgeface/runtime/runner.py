@@ -1,0 +1,201 @@
+"""Several cameras, one model, and one thread on which every event is delivered."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Protocol
+
+from edgeface.errors import WrongCallError
+from edgeface.events.images import ImageHeader
+from edgeface.events.publisher import Publisher
+from edgeface.events.types import Event, TrackedFace
+from edgeface.files import AnyPath
+from edgeface.media.frame import Picture
+from edgeface.media.source import Source
+from edgeface.model.model import Model
+from edgeface.rectangles import Region
+from edgeface.runtime.frame_reader import FrameReader
+from edgeface.runtime.jpegs import Jpeg, Snapshots
+from edgeface.runtime.model_watch import ModelWatch
+from edgeface.runtime.pipeline import Pipeline, new_boot_id
+from edgeface.runtime.worker import Worker
+
+log = logging.getLogger(__name__)
+
+MAX_CAMERAS = 64
+# Seconds between checks for a new subscriber, a request to stop, and frames to show.
+_TICK_S = 0.04
+# Batches of events that may wait for a slow sink, for each camera. Past that, frames are dropped.
+_OUTBOX_BATCHES = 32
+# Seconds for the cameras to finish their frames and close their visits, and then for the sources
+# to let go of their devices. With the socket's linger, they fit in the 2 s of a stop.
+_LAST_EVENTS_S = 1.0
+_RELEASE_S = 0.2
+
+
+class Sink(Protocol):
+    def send(self, event: Event) -> None:
+        """Called on the thread of `Runner.run`. An exception ends the run, and is raised by it."""
+
+
+class Display(Protocol):
+    def show(self, frames: Mapping[str, tuple[Picture, Sequence[TrackedFace]]]) -> bool:
+        """Called often, with the cameras that have a new frame. False stops the run."""
+
+
+class Runner:
+    """Watches cameras until they all end or `stop` is called. It runs once.
+
+    A model given as a path is taken up again whenever its file changes. A Publisher among the
+    sinks greets each new subscriber with a status, and is the only sink that gets pictures.
+    """
+
+    def __init__(
+        self,
+        model: Model | AnyPath,
+        sources: Mapping[str, Source],
+        sinks: Iterable[Sink],
+        *,
+        regions: Mapping[str, Region | None] | None = None,
+        device: str | None = None,
+        provider: str = "cpu",
+        preview: bool = False,
+        snapshots: bool = False,
+        display: Display | None = None,
+    ) -> None:
+        if not 1 <= len(sources) <= MAX_CAMERAS:
+            raise WrongCallError(f"give 1 to {MAX_CAMERAS} cameras, not {len(sources)}")
+        if bare := [name for name, source in sources.items() if not hasattr(source, "frames")]:
+            raise WrongCallError(f"the source of {bare[0]} has no frames(): use open_source(...)")
+        if strays := set(regions or ()) - set(sources):
+            raise WrongCallError(f"there is a region but no source for {', '.join(sorted(strays))}")
+        self._models = ModelWatch(model, provider)
+        self._sources, self._regions, self._device = dict(sources), regions or {}, device
+        self._sinks = list(sinks)
+        self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
+        self._preview, self._snapshots, self._display = preview, snapshots, display
+        self._outbox: queue.Queue[tuple[str, Sequence[Event | Jpeg]]]
+        self._outbox = queue.Queue(_OUTBOX_BATCHES * len(sources))
+        self._latest: dict[str, Event] = {}
+        self._stopping = False
+        self._sink_error: Exception | None = None
+
+    def stop(self) -> None:
+        """End the run after its last `left` events. Safe in any thread or signal handler."""
+        self._stopping = True
+
+    def set_model(self, model: Model) -> None:
+        """Use this model from each camera's next frame on. Safe in any thread."""
+        self._models.model = model
+
+    def run(self) -> dict[str, str]:
+        """Returns why each camera that failed for good did so, such as a damaged file."""
+        boot, done = new_boot_id(), threading.Event()
+        with ExitStack() as stack:
+            # All are built before any source starts, so that no frame waits for a network to load.
+            workers = [
+                self._worker(name, boot, stack) for name in self._sources if not self._stopping
+            ]
+            stack.callback(done.set)
+            threading.Thread(target=self._models.follow, args=(done,), daemon=True).start()
+            for publisher in self._publishers:
+                log.info(
+                    "Watching %s, and publishing on %s.",
+                    ", ".join(self._sources),
+                    publisher.address,
+                )
+            self._attend(workers)
+            for worker in workers:
+                worker.thread.start()
+                worker.reader.thread.start()
+            try:
+                self._deliver_until_stopped(workers)
+            finally:
+                self._finish(workers)
+        if self._sink_error:
+            raise self._sink_error
+        return {worker.name: worker.failure for worker in workers if worker.failure}
+
+    def _worker(self, name: str, boot: str, stack: ExitStack) -> Worker:
+        region = self._regions.get(name)
+        pipeline = Pipeline(
+            self._models.model, name, device=self._device, boot=boot, live=True, region=region
+        )
+        snapshots = Snapshots() if self._snapshots else None
+        worker = Worker(
+            name, FrameReader(self._sources[name]), pipeline, self._models, self._post, snapshots
+        )
+        worker.wants_frame = self._display is not None
+        # MediaPipe must not be closed under a thread that is still inside it.
+        stack.callback(lambda: None if worker.thread.is_alive() else pipeline.close())
+        return worker
+
+    def _post(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:
+        self._outbox.put((camera, batch))
+
+    def _deliver_until_stopped(self, workers: list[Worker]) -> None:
+        while not self._stopping and any(worker.thread.is_alive() for worker in workers):
+            self._deliver_for(_TICK_S)
+            self._attend(workers)
+
+    def _deliver_for(self, duration_s: float) -> None:
+        deadline = time.monotonic() + duration_s
+        with suppress(queue.Empty):
+            while (left_s := deadline - time.monotonic()) > 0:
+                self._deliver(*self._outbox.get(timeout=left_s))
+
+    def _deliver(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:
+        for item in batch:
+            if isinstance(item, Jpeg):
+                self._send_image(camera, item)
+                continue
+            self._latest[camera] = item
+            for sink in list(self._sinks):
+                try:
+                    sink.send(item)
+                except Exception as error:
+                    # It is raised later: the other sinks are still owed their last events.
+                    self._sinks.remove(sink)
+                    self._sink_error, self._stopping = self._sink_error or error, True
+
+    def _send_image(self, camera: str, jpeg: Jpeg) -> None:
+        if latest := self._latest.get(camera):
+            header = ImageHeader(
+                **latest.model_dump(include={"device", "camera", "boot", "frame"}),
+                time=jpeg.time_s,
+                width=jpeg.size[0],
+                height=jpeg.size[1],
+                track=jpeg.track,
+            )
+            for publisher in self._publishers:
+                publisher.send_image(jpeg.kind, camera, header, jpeg.content)
+
+    def _attend(self, workers: list[Worker]) -> None:
+        """Serve new subscribers and the display."""
+        joined = [publisher.poll() for publisher in self._publishers]
+        frames = {}
+        for worker in workers:
+            if any(joined):
+                worker.request_status()
+            worker.wants_preview = self._preview and any(
+                publisher.wants_images("preview", worker.name) for publisher in self._publishers
+            )
+            if worker.frame:
+                frames[worker.name], worker.frame = worker.frame, None
+        if self._display and not self._display.show(frames):
+            self.stop()
+
+    def _finish(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            worker.stop()
+        deadline = time.monotonic() + _LAST_EVENTS_S
+        while time.monotonic() < deadline and any(worker.thread.is_alive() for worker in workers):
+            self._deliver_for(_TICK_S / 4)
+        while not self._outbox.empty():
+            self._deliver(*self._outbox.get())
+        deadline = time.monotonic() + _RELEASE_S
+        for worker in workers:
+            worker.reader.thread.join(max(0, deadline - time.monotonic()))

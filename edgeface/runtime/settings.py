@@ -1,0 +1,99 @@
+"""The settings file: a device and its cameras, in TOML."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import ErrorDetails
+
+from edgeface.errors import EdgefaceError
+from edgeface.events.types import Label
+from edgeface.files import AnyPath
+from edgeface.rectangles import REGION_RULE, Region, is_region
+from edgeface.toml_file import BACKSLASH_HINT, read_toml
+
+VERSION = 1
+
+
+def _region(given: object) -> object:
+    if not is_region(given):
+        raise ValueError(REGION_RULE)
+    return given
+
+
+def _text(given: object) -> str:
+    if type(given) not in (str, int) or not str(given).strip():
+        raise ValueError("must be text in quotes")
+    # TOML reads the \t and the \n of "C:\temp\new.mp4" as a tab and a new line.
+    if re.search(r"[\x00-\x1f]", str(given).strip(" ")):
+        raise ValueError(f"holds a control character: {BACKSLASH_HINT}")
+    return str(given).strip()
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or ".") / path.expanduser()
+
+
+_Text = Annotated[str, BeforeValidator(_text)]
+_Path = Annotated[Path, BeforeValidator(_text), AfterValidator(_beside_file)]
+
+
+class _Table(BaseModel):
+    # A source may hold a password, so no error quotes a value.
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class CameraSettings(_Table):
+    source: _Text | None = Field(default=None, repr=False)
+    region: Annotated[Region, BeforeValidator(_region)] | None = None
+
+
+class Settings(_Table):
+    version: int = Field(default=VERSION, ge=1, strict=True)
+    device: Label | None = None
+    model: _Path | None = None
+    provider: _Text = "cpu"
+    bind: _Text | None = None
+    keys: _Path | None = None
+    insecure: StrictBool = False
+    preview: StrictBool = False
+    snapshots: StrictBool = False
+    cameras: dict[Label, CameraSettings] = {}
+
+
+def load_settings(path: AnyPath) -> Settings:
+    """`model` and `keys` come back resolved against the file's folder; sources stay as typed."""
+    path = Path(path)
+    tables = read_toml(path, VERSION)
+    try:
+        return Settings.model_validate(tables, context=path.parent)
+    except ValidationError as error:
+        raise EdgefaceError(f"{path}: {'; '.join(map(_explain, error.errors()))}") from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    parts = [str(part) for part in fault["loc"] if part != "[key]"]
+    key = repr(".".join(parts))
+    if fault["type"] == "extra_forbidden":
+        known = list((CameraSettings if len(parts) > 1 else Settings).model_fields)
+        if len(parts) > 1 and parts[-1] in Settings.model_fields:
+            return f"{key} is not a camera's setting: move it above the first [cameras.NAME]"
+        if close := difflib.get_close_matches(parts[-1].lower(), known, n=1):
+            return f"unknown setting {key}: did you mean {close[0]!r}?"
+        return f"unknown setting {key}: choose from {', '.join(known)}"
+    if fault["type"] == "string_pattern_mismatch":
+        return f"{key}: a name may hold only letters, digits, _ and -"
+    if fault["type"] in ("dict_type", "model_type"):
+        return f"{key} must be a table: start each camera with a line such as [cameras.door]"
+    return f"{key} {re.sub('^(Value error,|Input) ', '', fault['msg'])}"

@@ -1,0 +1,1 @@
+"""Following faces from frame to frame, and deciding who each one is."""

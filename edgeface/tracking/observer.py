@@ -1,0 +1,117 @@
+"""The pixel work of one frame: follow the tracks, match those that are due, find new faces."""
+
+import logging
+from collections.abc import Sequence
+
+from edgeface.media.frame import Picture
+from edgeface.model.model import Model
+from edgeface.rectangles import Window
+from edgeface.tracking.motion_gate import MotionGate
+from edgeface.tracking.patch_tracker import PatchTracker
+from edgeface.tracking.schedule import ASTRAY_LIKENESS, JUMP_LIKENESS, observation_is_due
+from edgeface.tracking.track import Observation, Track
+from edgeface.vision.finder import MAX_FACES, Finder
+from edgeface.vision.landmarks import FaceLandmarks
+from edgeface.vision.prepare import prepare
+
+_log = logging.getLogger(__name__)
+
+# Followed boxes that overlap by more than this may have swapped faces.
+_TOUCHING_OVERLAP = 0.25
+
+
+class Observer:
+    """Watches one area of frames of one size."""
+
+    def __init__(self, finder: Finder, area: Window) -> None:
+        self._finder, self._area = finder, area
+        self._gate = MotionGate(area)
+        self._patches: dict[Track, PatchTracker] = {}
+        self._crowded = False
+
+    def observe(
+        self, picture: Picture, time_s: float, tracks: Sequence[Track], model: Model
+    ) -> tuple[dict[Track, Observation | None], list[Observation]]:
+        """Move the tracks along. Returns observations of those that were due, and of new faces."""
+        in_view = [track for track in tracks if track.in_view]
+        same_face = model.thresholds.same_face
+        again = {
+            track: self._inside(self._finder.find_again(picture, track.landmarks, astray=astray))
+            for track, astray in self._follow(picture, time_s, in_view, same_face).items()
+        }
+        known = [seen.box for track in in_view if (seen := again.get(track, track.landmarks))]
+        found = [
+            s for s in self._gate.scan(self._finder, picture, time_s, known) if self._inside(s)
+        ]
+        found = self._within_limit(found, len(known))
+
+        observations = _observe(picture, [*filter(None, again.values()), *found], model)
+        at_tracks = {
+            track: observations.pop(0) if landmarks else None for track, landmarks in again.items()
+        }
+        return at_tracks, observations
+
+    def remember(self, picture: Picture, time_s: float, tracks: Sequence[Track]) -> None:
+        """Start following afresh each face that was observed in this frame."""
+        earlier, self._patches = self._patches, {}
+        for track in tracks:
+            if track.in_view:
+                patch = earlier.pop(track, None)
+                if patch is None or track.observed_s == time_s:
+                    velocity = patch.velocity if patch else (0, 0)
+                    patch = PatchTracker(picture.luma, track.landmarks.box, velocity)
+                self._patches[track] = patch
+        for track in earlier:
+            self._gate.search_again(track.landmarks.box)
+
+    def _follow(
+        self, picture: Picture, time_s: float, tracks: list[Track], same_face: float
+    ) -> dict[Track, bool]:
+        """Returns the tracks that are due, and whether each may have slipped off its face."""
+        steps = {track: self._patches[track].follow(picture.luma) for track in tracks}
+        for track, step in steps.items():
+            if step.dx or step.dy:
+                track.landmarks = track.landmarks.moved(step.dx, step.dy)
+            if step.like_previous < JUMP_LIKENESS:
+                track.interrupted = True
+        due = [
+            track for track in tracks if observation_is_due(track, steps[track], time_s, same_face)
+        ]
+        # Faces that touch are observed together, so that the tracker can tell which is whose.
+        touching = [
+            track
+            for track in tracks
+            if track not in due
+            and any(track.landmarks.box.overlap(o.landmarks.box) > _TOUCHING_OVERLAP for o in due)
+        ]
+        return {
+            track: bool(track.doubts) or steps[track].like_observed < ASTRAY_LIKENESS
+            for track in due + touching
+        }
+
+    def _inside(self, landmarks: FaceLandmarks | None) -> FaceLandmarks | None:
+        if landmarks is None:
+            return None
+        x, y = landmarks.box.centre
+        left, top, right, bottom = self._area
+        return landmarks if left <= x < right and top <= y < bottom else None
+
+    def _within_limit(self, found: list[FaceLandmarks], known: int) -> list[FaceLandmarks]:
+        room = max(MAX_FACES - known, 0)
+        if len(found) > room and not self._crowded:
+            self._crowded = True
+            _log.warning(
+                "over %d faces are in view; the rest are passed over: set a region", MAX_FACES
+            )
+        return found[:room]
+
+
+def _observe(picture: Picture, detected: list[FaceLandmarks], model: Model) -> list[Observation]:
+    """Match the usable faces as one batch. The others would cost the encoder's time for nothing."""
+    faces = [prepare(picture, landmarks, model.recipe) for landmarks in detected]
+    flaws = [model.thresholds.flaw(face.quality) for face in faces]
+    matches = iter(model.match([face for face, flaw in zip(faces, flaws, strict=True) if not flaw]))
+    return [
+        Observation(landmarks, None if flaw else next(matches), flaw)
+        for landmarks, flaw in zip(detected, flaws, strict=True)
+    ]

@@ -1,0 +1,40 @@
+"""A found face: its box, five points and pose."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.rectangles import Box, RotatedSquare
+
+# Two boxes that overlap by more than this are the same face.
+SAME_FACE_OVERLAP = 0.55
+
+
+@dataclass(frozen=True, slots=True)
+class FaceLandmarks:
+    """A face that was found. One that the mesh cannot read has presence 0 and a yaw of 90."""
+
+    # 5 x (x, y): the image-left eye, the other eye, the nose tip, the mouth's corners likewise.
+    points: Floats
+    box: Box
+    yaw_deg: float
+    pitch_deg: float
+    # The mesh's belief, from 0 to 1, that this is a face.
+    presence: float
+    # The crop that the mesh was given. The same pixels there give the same landmarks.
+    square: RotatedSquare
+
+    def eyes(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        left, right = ((round(x, 1), round(y, 1)) for x, y in self.points[:2].tolist())
+        return left, right
+
+    def moved(self, dx: float, dy: float) -> "FaceLandmarks":
+        points, box = self.points + np.array((dx, dy), np.float32), self.box.moved(dx, dy)
+        return replace(self, points=points, box=box, square=self.square.moved(dx, dy))
+
+    def scaled(self, across: float, down: float) -> "FaceLandmarks":
+        """Its place in a picture of another size. It must be found again there, not followed."""
+        x, y, width, height = self.box
+        box = Box(x * across, y * down, width * across, height * down)
+        return replace(self, points=self.points * np.array((across, down), np.float32), box=box)

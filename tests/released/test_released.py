@@ -1,0 +1,103 @@
+"""Files as released versions wrote them. Every later release must open each one whole.
+
+They are frozen: add a file for each new version of a format, and never change one. The keys guard
+nothing. The model's encoder is a random projection of a 12x10 crop, and its two people are a slope
+and stripes.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from wire import ANY_PORT, next_of
+
+import edgeface
+from edgeface.apps.expectations import read_expectations
+from edgeface.events import Publisher, Subscriber
+from edgeface.events.keyring import add_subscriber
+from edgeface.runtime.settings import load_settings
+from edgeface.subscribers.dashboard.history import create_history, open_history, resume
+from edgeface.subscribers.dashboard.search import Query, search, snapshot_of
+from tools.support.simulated import SimulatedCamera
+
+SLOPE = np.arange(120, dtype=np.uint8).reshape(12, 10) * 2
+STRIPES = np.tile(np.array([10, 200], np.uint8), (12, 5))
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A copy of the frozen files, since opening one may migrate it."""
+    return shutil.copytree(Path(__file__).parent, tmp_path / "released")
+
+
+def scores(model):
+    faces = np.stack([model.recipe.compensation.apply(crop) for crop in (SLOPE, STRIPES)])
+    return model.run(faces)[1]
+
+
+def test_model_1_opens_and_scores_as_it_always_did(released):
+    model = edgeface.Model.open(released / "model-1.onnx")
+    assert [(p.name, p.id, p.folder_views, p.enrolled_views) for p in model.people] == [
+        ("Slope", "b6df79f81a02f508", 2, 0),
+        ("Stripës", "921741e6cc0eb980", 1, 3),
+    ]
+    assert scores(model) == pytest.approx(np.array([[1, 0.4840], [0.4840, 1]]), abs=1e-4)
+
+
+def test_model_1_can_still_be_changed(released):
+    edgeface.forget("Slope", released / "model-1.onnx")
+    model = edgeface.Model.open(released / "model-1.onnx")
+    [person] = model.people
+    assert (person.name, person.id) == ("Stripës", "921741e6cc0eb980")
+    assert (person.folder_views, person.enrolled_views, model.metadata.strangers) == (1, 3, 40)
+    assert (len(model.metadata.retired), len(model.metadata.saved)) == (2, 1)
+    assert scores(model).ravel() == pytest.approx([0.4840, 1], abs=1e-4)
+
+
+def test_keys_1_still_admit_their_subscriber_after_another_is_added(released):
+    device, subscriber = (released / f"keys-1-{role}.key" for role in ("device", "subscriber"))
+    add_subscriber(device, "another")
+    with (
+        Publisher(ANY_PORT, keys=device) as publisher,
+        Subscriber([publisher.address], keys=[subscriber]) as heard,
+    ):
+        publisher.wait_for_subscriber()
+        publisher.send(SimulatedCamera().arrive(7))
+        assert next_of(heard, "arrived").face.track == 7
+
+
+def test_history_1_keeps_its_visits_snapshots_and_retention(released):
+    create_history(path := released / "history-1.sqlite")
+    with open_history(path) as database:
+        assert resume(database, None) == 0
+        rows = search(database, Query(), 10)
+        assert snapshot_of(database, rows[-1].id) == b"\xff\xd8 stands for a picture"
+    assert [(r.started, r.duration, r.camera, r.state, r.name, r.score, r.cause) for r in rows] == [
+        (1798761720, 0, "door", "unsure", None, None, "lost"),
+        (1798761660, 2, "yard", "stranger", None, 0.125, "offline"),
+        (1798761600, 4.5, "door", "known", "Stripës", 0.75, "gone"),
+    ]
+    assert (rows[0].reason, rows[1].corrected, rows[2].person) == ("dark", 1, "921741e6cc0eb980")
+
+
+def test_settings_1_mean_what_they_meant(released):
+    settings = load_settings(released / "settings-1.toml")
+    assert (settings.device, settings.bind) == ("gatehouse", "tcp://0.0.0.0:5600")
+    assert settings.model == released / "model-1.onnx"
+    assert settings.keys == released / "keys-1-device.key"
+    assert (settings.insecure, settings.preview, settings.snapshots) == (False, True, True)
+    assert {name: (each.source, each.region) for name, each in settings.cameras.items()} == {
+        "door": ("rtsp://192.0.2.20/stream2", (0.25, 0, 0.75, 1)),
+        "desk": ("0", None),
+    }
+
+
+def test_expectations_1_mean_what_they_meant(released):
+    expected = read_expectations(released / "expectations-1.toml")
+    assert expected.tolerance == 0.5
+    assert [(v.name, v.state, v.start_s, v.end_s) for v in expected.visit] == [
+        ("Stripës", None, 0.5, 4),
+        (None, "stranger", 6, None),
+        (None, "unsure", None, None),
+    ]

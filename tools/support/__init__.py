@@ -1,0 +1,1 @@
+"""What the tools and the tests share: research data, staged clips, the peer, test rigs."""

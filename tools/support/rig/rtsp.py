@@ -1,0 +1,92 @@
+"""An RTSP camera: mediamtx, and a thread that feeds it a clip in a loop."""
+
+import base64
+import hashlib
+import itertools
+import json
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from tools.support.rig.relay import free_port
+
+_START_S = 20.0
+
+
+def _settings(port: int, login: str | None) -> dict[str, object]:
+    reader = {"user": "any", "permissions": [{"action": "read"}]}
+    if login:
+        # In plain text, mediamtx allows a password only some characters.
+        user, _, password = login.partition(":")
+        digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+        reader |= {"user": user, "pass": f"sha256:{digest}"}
+    return {
+        "logLevel": "error",
+        "rtspAddress": f"127.0.0.1:{port}",
+        "rtspTransports": ["tcp"],
+        **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
+        "authInternalUsers": [reader, {"user": "any", "permissions": [{"action": "publish"}]}],
+        "paths": {"all_others": {}},
+    }
+
+
+@contextmanager
+def rtsp_server(login: str | None = None) -> Iterator[int]:
+    """Gives the port. Needs mediamtx on the PATH."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "mediamtx.yml").write_text(json.dumps(_settings(port, login)))
+        with subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=folder) as server:
+            try:
+                _await_listening(server, port)
+                yield port
+            finally:
+                server.kill()
+
+
+def _await_listening(server: "subprocess.Popen[bytes]", port: int) -> None:
+    deadline = time.monotonic() + _START_S
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.02)
+    raise RuntimeError("mediamtx did not start")
+
+
+@contextmanager
+def rtsp_stream(port: int, name: str, clip: Path, fps: int) -> Iterator[list[float]]:
+    """Plays a clip from `scene.record` at /NAME. Gives the growing list of its frames' times."""
+    closed = threading.Event()
+    sent_s: list[float] = []
+    url, options = f"rtsp://127.0.0.1:{port}/{name}", {"rtsp_transport": "tcp"}
+    with av.open(str(clip)) as source, av.open(url, "w", "rtsp", options) as server:
+        stream = server.add_stream_from_template(source.streams.video[0])
+        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
+        server.start_encoding()
+
+        def play() -> None:
+            began = time.monotonic()
+            for number, (content, is_keyframe) in enumerate(itertools.cycle(packets)):
+                if closed.wait(began + number / fps - time.monotonic()):
+                    return
+                packet = av.Packet(content)
+                packet.stream, packet.is_keyframe = stream, is_keyframe
+                packet.time_base, packet.pts, packet.dts = Fraction(1, fps), number, number
+                sent_s.append(time.time())
+                server.mux(packet)
+
+        player = threading.Thread(target=play, daemon=True)
+        player.start()
+        try:
+            yield sent_s
+        finally:
+            closed.set()
+            player.join()
