@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -14,9 +15,13 @@ import edgeface
 from edgeface.media.bundled import PORTRAIT
 from edgeface.media.clip_writer import ClipWriter
 from tools.support.data import DATA
+from tools.support.peer import SFACE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# No test may reach the model hub. A new model therefore gets the built-in encoder.
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.pop("EDGEFACE_NETS", None)
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +29,11 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the research data is absent: point EDGEFACE_DATA at it")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def sface_copy(data):
+    return SFACE
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +55,7 @@ def grace_model(tmp_path_factory, grace):
     photos = tmp_path_factory.mktemp("photos")
     cv2.imwrite(str(photos / "Grace.png"), grace)
     path = tmp_path_factory.mktemp("model") / "grace.onnx"
-    edgeface.train(photos, path)
+    edgeface.train(photos, path, compensation="scwad")
     return path
 
 
@@ -54,6 +64,7 @@ def private_home(tmp_path_factory, monkeypatch):
     """No test may touch the keys or the history of whoever runs it."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
 
 

@@ -53,7 +53,7 @@ def main(output: Path) -> None:
         folder = Path(name)
         (folder / "photos").mkdir()
         shutil.copy(PORTRAIT, folder / "photos" / f"{NAME}.jpg")
-        edgeface.train(folder / "photos", folder / "model.onnx")
+        edgeface.train(folder / "photos", folder / "model.onnx", compensation="scwad")
         clip = record(folder / "door.mp4", [cv2.imread(str(PORTRAIT))[40:360]] * 400, 10)
         run = f"door={clip}", "-m", folder / "model.onnx", "--device", "house"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -13,7 +13,7 @@ from edgeface.arrays import Pixels
 from edgeface.encoders.fit import MEAN_FACES_FILE, fit_recipe
 from edgeface.media.frame import BgrPicture
 from edgeface.vision.crop import crop, shrink
-from tools.encoder.background import look, split
+from tools.support.background import find_labelled, split
 
 # Half as many let strangers score higher on the held-out people.
 CLUSTERS = 64
@@ -44,7 +44,7 @@ def main(work: Path, output: Path = Path(__file__).parents[1] / "models" / MEAN_
     recipe = fit_recipe("scfa")
     work.mkdir(parents=True, exist_ok=True)
     faces, people = [], []
-    for seen in look(split()[0], work / "fitting.pickle"):
+    for seen in find_labelled(split()[0], work / "fitting.pickle"):
         if seen.landmarks and seen.landmarks.presence:
             face = crop(BgrPicture(seen.bgr), seen.landmarks.points, recipe.geometry)
             faces += [cv2.equalizeHist(face), cv2.equalizeHist(cv2.flip(face, 1))]

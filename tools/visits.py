@@ -101,7 +101,8 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take every Nth pair of people")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        model = Model.open(scenes.train_half(Path(folder), "half", embedder=options.embedder))
+        choice = {"embedder": options.embedder} if options.embedder else {"compensation": "scwad"}
+        model = Model.open(scenes.train_half(Path(folder), "half", **choice))
     known = set(scenes.enrolled())
     pairs = [pair for pair in itertools.permutations(scenes.people(), 2) if known & set(pair)]
     pairs = pairs[:: options.every]

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from edgeface.arrays import Pixels
-from edgeface.encoders.built_in import built_in_encoder
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
 from edgeface.errors import EdgefaceError
 from edgeface.events import Event, Identified, Left, Publisher, Status, Stranger, Subscriber
 from edgeface.events.text import describe
@@ -120,5 +120,5 @@ def _enrolled(folder: Path) -> Model:
     photos, model = folder / "photos", folder / "demo.onnx"
     photos.mkdir(exist_ok=True)
     (photos / f"{NAME}.jpg").write_bytes(PORTRAIT.read_bytes())
-    train(photos, model)
+    train(photos, model, compensation=BUILT_IN_COMPENSATIONS[0])
     return Model.open(model)

@@ -13,7 +13,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.extras import system_library_remedy
 
 _LIBRARIES = ("mediapipe", "onnxruntime", "av", "pyzmq", "numpy")
-_EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho", "sface": "huggingface_hub"}
+_EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho"}
 _OPENCV = "opencv-contrib-python"
 _OTHER_OPENCVS = ("opencv-python", "opencv-python-headless", "opencv-contrib-python-headless")
 # MediaPipe releases that carry their face models and open no connection.
@@ -110,7 +110,7 @@ def _model(path: Path, provider: str) -> Finding:
     from edgeface.model.model import Model
 
     model = Model.open(path, provider=provider)
-    text = f"{path} ({model.id}) has {len(model.people)} enrolled"
+    text = f"{path} ({model.id}; {model.metadata.encoder}) has {len(model.people)} enrolled"
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
         return Finding("warn", "model", f"{text}, and others can read it", f"chmod 600 {path}")
     if not model.people:

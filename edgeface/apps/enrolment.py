@@ -1,29 +1,31 @@
 """Adding and removing one person, without redoing the others."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
 from edgeface.apps.cameras import open_camera
 from edgeface.apps.guided_enrolment import guided_views
-from edgeface.encoders.built_in import built_in_encoder
+from edgeface.encoders.choice import choose_encoder
 from edgeface.encoders.model_file import Encoder, ModelFile
-from edgeface.encoders.pretrained import load_embedder
+from edgeface.encoders.scoring import Scorer
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, write_private
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.people import saved_photos
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import EmbeddingSum, Gallery, check_size
+from edgeface.people.gallery import Gallery, check_size
 from edgeface.people.lookalikes import lookalikes
+from edgeface.people.misfiled import sort_files
 from edgeface.people.photo_folder import named_as_media
 from edgeface.people.read_media import MediaFile, read_media
 from edgeface.people.report import Note, Report, UnusablePhotosError
 from edgeface.people.select_subject import select_views
 from edgeface.people.store import changing, read_earlier, write_model
-from edgeface.people.views import ViewMaker
+from edgeface.people.views import ViewMaker, view_set
 from edgeface.subscribers.dashboard.history import default_history_path, erase_person
 from edgeface.text import counted
 
@@ -38,7 +40,9 @@ def enroll(
     save: AnyPath | None = None,
     add: bool = False,
     replace: bool = False,
+    compensation: str | None = None,
     embedder: AnyPath | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Add a person from photos, clips, folders or a camera, as `edgeface enroll` does."""
@@ -65,7 +69,7 @@ def enroll(
         )
     folder = None if save is None else saved_photos.folder_for(Path(save), name)
     earlier = read_earlier(model)
-    encoder = _encoder(earlier, embedder, model)
+    encoder = _encoder(earlier, compensation, embedder, model)
     gallery = _open_to(name, earlier, encoder, model, existing=add or replace)
 
     maker = ViewMaker(encoder.empty().load(), portraits=folder is not None)
@@ -74,35 +78,28 @@ def enroll(
         media_files.append(
             MediaFile(Path("the camera's view"), [guided_views(camera, maker, region)], 0)
         )
-    known = None if replace else gallery.tally(name)
-    takes, notes = select_views(name, media_files, encoder.info.thresholds, known)
-    if not takes:
-        misfiled = any(note.kind == "wrong_photo" for note in notes)
-        remedy = (
-            "if it is them, give all their photos with --replace"
-            if misfiled
-            else "give a clear photo of one face"
-        )
+    scorer, known = Scorer(encoder.info), None if replace else gallery.views_of(name)
+    selected, notes = select_views(name, media_files, scorer, known)
+    used, doubts = sort_files(selected, scorer, known).outcome(name, force=force)
+    notes += doubts
+    if not used:
+        remedy = "if it is them, add --force" if doubts else "give a clear photo of one face"
         raise UnusablePhotosError(
             f"no usable photo of {name}, so nothing was enrolled: {remedy}",
             Report(earlier.metadata.people if earlier else (), (*notes,)),
         )
-    if any(take.doubtful for take in takes):
-        text = f"Deleting a file does not take it out of {model}: enroll {name} anew with --replace"
-        notes.append(Note("doubtful_photo", text, name))
+    views = [view for each in used for view in each.views]
     pictures = {
-        saved_photos.record(folder, name, view.portrait_jpeg): view.portrait_jpeg
-        for take in takes
-        for view in take.views
+        saved_photos.record(folder, gallery.id_of(name), view.portrait_jpeg): view.portrait_jpeg
+        for view in views
         if folder and view.portrait_jpeg
     }
 
     with changing(model) as latest:
         gallery = _open_to(name, latest, encoder, model, existing=add or replace)
-        if replace and gallery.tally(name):
+        if replace and gallery.views_of(name):
             notes += _remove(gallery, name)
-        views = [view for take in takes for view in take.views]
-        gallery.enrolled[name] = EmbeddingSum.of(views).plus(gallery.enrolled.get(name))
+        gallery.enrol(name, view_set(views))
         gallery.saved += [photo for photo in pictures if photo not in gallery.saved]
         contents = gallery.contents()
         # The record comes first, so that no picture exists that `forget` would not know of.
@@ -129,7 +126,7 @@ def forget(name: str, model: AnyPath) -> Report:
         gallery = _changeable(latest, model)
         # Forgetting again is no error: it finishes what a killed run began.
         traces = gallery.retired | {photo.person for photo in gallery.saved}
-        if not gallery.tally(name) and person_id(name) not in traces:
+        if not gallery.views_of(name) and person_id(name) not in traces:
             close = difflib.get_close_matches(name, gallery.names, 1)
             remedy = f"did you mean {close[0]}?" if close else "`edgeface inspect` lists who is"
             raise EdgefaceError(f"{name} is not in {model}: {remedy}")
@@ -142,15 +139,28 @@ def forget(name: str, model: AnyPath) -> Report:
     return Report(contents.metadata.people, (*notes,))
 
 
-def _encoder(earlier: ModelFile | None, embedder: AnyPath | None, model: Path) -> Encoder:
-    if embedder is None:
-        return earlier.encoder if earlier else built_in_encoder()
-    encoder = load_embedder(embedder)
-    if earlier and earlier.encoder.info.id != encoder.info.id:
+def _encoder(
+    earlier: ModelFile | None, compensation: str | None, embedder: AnyPath | None, model: Path
+) -> Encoder:
+    train = shlex.join(["edgeface", "train", "PHOTOS", "-m", str(model), "--embedder", "sface"])
+    upgrade = f"enrol with --save PHOTOS, then {train}"
+    if earlier is None:
+        return choose_encoder(compensation, embedder, None, upgrade)
+    own = earlier.metadata.encoder
+    same_built_in = (own.kind, own.recipe.compensation.kind, None) == (
+        "base",
+        compensation,
+        embedder,
+    )
+    if (
+        not same_built_in
+        and choose_encoder(compensation, embedder, earlier, upgrade).info.id != own.id
+    ):
         raise WrongCallError(
-            f"{model} has another encoder: drop --embedder, or change it with `edgeface train`"
+            f"{model} has another encoder ({own}): drop --embedder and --compensation, "
+            "or change it with `edgeface train`"
         )
-    return earlier.encoder if earlier else encoder
+    return earlier.encoder
 
 
 def _changeable(contents: ModelFile, model: Path) -> Gallery:
@@ -185,13 +195,12 @@ def _open_to(
 
 def _remove(gallery: Gallery, name: str) -> list[Note]:
     """The pictures go before their record does, so that a killed run leaves none unrecorded."""
-    person = person_id(name)
+    person = gallery.id_of(name)
     deleted = saved_photos.delete(photo for photo in gallery.saved if photo.person == person)
     gallery.saved = [photo for photo in gallery.saved if photo.person != person]
-    gallery.enrolled.pop(name, None)
-    gallery.retired.add(person)
     notes = [Note("deleted", f"Deleted the saved view {file}", name, file) for file in deleted]
-    if gallery.folder.pop(name, None):
+    if name in gallery.folder:
         text = f"Your own photos of {name} stay where they are, and `train` now passes over them"
         notes.append(Note("passed_over", text, name))
+    gallery.remove(name)
     return notes

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -77,13 +77,26 @@ class Rate:
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     trials: tuple[Trial, ...]
-    # The files that could not be read. They count in neither rate.
+    # The files that could not be read. They count in no rate.
     notes: tuple[Note, ...]
 
     @property
     def named(self) -> Rate | None:
         """The share of enrolled people's photos given the right name, if there are any."""
-        outcomes = [(trial.label, trial.named) for trial in self.trials if trial.enrolled]
+        return self._rate(lambda trial: trial.named, enrolled=True)
+
+    @property
+    def false_alarms(self) -> Rate | None:
+        """The share of enrolled people's photos called a stranger."""
+        return self._rate(lambda trial: trial.state == "stranger", enrolled=True)
+
+    @property
+    def caught(self) -> Rate | None:
+        """The share of strangers' photos called so."""
+        return self._rate(lambda trial: trial.state == "stranger", enrolled=False)
+
+    def _rate(self, outcome: Callable[[Trial], bool], *, enrolled: bool) -> Rate | None:
+        outcomes = [(t.label, outcome(t)) for t in self.trials if t.enrolled == enrolled]
         return Rate.of(outcomes) if outcomes else None
 
     @property

@@ -29,6 +29,7 @@ _ADVICE = {
     "dark": "The face is too dark: turn towards a light",
     "blurred": "The face is blurred: hold still, or clean the lens",
     "turned": "The face is turned away: look at the camera",
+    "covered": "The face is covered: take off any mask or sunglasses",
 }
 
 

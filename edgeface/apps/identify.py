@@ -8,7 +8,7 @@ from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.media.photo import Photo
 from edgeface.model.model import Model, as_model
-from edgeface.model.thresholds import Match
+from edgeface.model.verdict import Match
 from edgeface.people.detect_photos import find_faces, find_in_photo
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import Config, OptionalModelPath
+from edgeface.cli.options import Config, Force, OptionalModelPath
 from edgeface.cli.progress import reading_photos
 from edgeface.errors import WrongCallError
 from edgeface.text import counted, printable
@@ -32,10 +32,19 @@ def enroll(
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add views to an enrolled name.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Start a name anew.")] = False,
+    compensation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="scwad|scfa", help="Give a new model the built-in encoder, not SFace."
+        ),
+    ] = None,
     embedder: Annotated[
         str | None,
-        typer.Option(metavar="sface|FILE.onnx", help="The face network of a new model."),
+        typer.Option(
+            metavar="sface|FILE.onnx", help="The face network of a new model. [default: sface]"
+        ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Add a person from photos or a camera, creating the model if there is none."""
     from edgeface.apps.enrolment import enroll
@@ -55,7 +64,9 @@ def enroll(
             save=save,
             add=add,
             replace=replace,
+            compensation=compensation,
             embedder=embedder,
+            force=force,
             progress=progress,
         )
     for note in report.notes:

@@ -41,6 +41,8 @@ def evaluate(
         summary = {
             "named": result.named and asdict(result.named),
             "misnamed": asdict(result.misnamed),
+            "false_alarms": result.false_alarms and asdict(result.false_alarms),
+            "caught": result.caught and asdict(result.caught),
             "confusions": [
                 {"label": label, "name": name, "files": files}
                 for (label, name), files in result.confusions.items()
@@ -50,11 +52,16 @@ def evaluate(
         typer.echo(json.dumps(summary, default=str))
     else:
         strangers = sorted({trial.label for trial in result.trials if not trial.enrolled})
-        typer.echo(f"Named     {result.named or 'unmeasured: no photo is of an enrolled name'}")
-        typer.echo(f"Misnamed  {result.misnamed}")
-        typer.echo(f"Strangers {listed(strangers) or 'none: add some, as they are the main risk'}")
+        unmeasured = "unmeasured: no photo is of an enrolled name"
+        typer.echo(f"Named         {result.named or unmeasured}")
+        typer.echo(f"Misnamed      {result.misnamed}")
+        typer.echo(f"False alarms  {result.false_alarms or unmeasured}")
+        typer.echo(f"Caught        {result.caught or 'unmeasured: no photo is of a stranger'}")
+        typer.echo(
+            f"Strangers     {listed(strangers) or 'none: add some, as they are the main risk'}"
+        )
         if misses := [f"{count} {why}" for why, count in result.misses.most_common()]:
-            typer.echo(f"Missed    {', '.join(misses)}")
+            typer.echo(f"Missed        {', '.join(misses)}")
         for (label, name), files in result.confusions.items():
             which = printable(listed([*map(str, files)]))
             typer.echo(f"{label} was taken for {name} in {counted(len(files), 'photo')}: {which}")

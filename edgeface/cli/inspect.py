@@ -35,7 +35,10 @@ def inspect(
             "encoder": encoder.model_dump(exclude={"recipe"}),
             "compensation": encoder.recipe.compensation.kind,
             "strangers": metadata.strangers,
-            "people": [{"person": person.id, **person.model_dump()} for person in metadata.people],
+            "people": [
+                {"person": person.id, **person.model_dump(exclude={"id"})}
+                for person in metadata.people
+            ],
             "retired": metadata.retired,
             "faces": [{**each.face.model_dump(), "scores": each.scores} for each in result.faces],
         }
@@ -55,7 +58,7 @@ def inspect(
         kept = "" if result.mask is None else f", {result.mask.sum()} pixels kept"
         site = f"calibrated on {counted(metadata.strangers, 'stranger')}"
         typer.echo(f"Model       {result.model_id}, format {metadata.format}")
-        typer.echo(f"Encoder     {encoder.kind}, {encoder.recipe.compensation.kind}{kept}")
+        typer.echo(f"Encoder     {encoder}{kept}")
         typer.echo(f"Thresholds  {site if metadata.strangers else 'not calibrated on this site'}")
         typer.echo(f"People      {len(metadata.people)}")
         if metadata.people:

@@ -10,6 +10,10 @@ from edgeface.address import DEFAULT_ADDRESS
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
+Force = Annotated[
+    bool, typer.Option("--force", help="Go ahead with what was refused as a likely mistake.")
+]
+
 # For the commands that take a settings file, which may give any of these instead.
 OptionalModelPath = Annotated[
     Path | None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import ModelPath
+from edgeface.cli.options import Force, ModelPath
 from edgeface.cli.progress import reading_photos
 from edgeface.text import counted, listed, printable
 
@@ -18,7 +18,10 @@ def train(
     model: ModelPath,
     compensation: Annotated[
         str | None,
-        typer.Option(metavar="scfa|scwad|hist|none", help="hist and none need --fit."),
+        typer.Option(
+            metavar="scfa|scwad|hist|none",
+            help="Use the built-in encoder. hist and none need --fit.",
+        ),
     ] = None,
     fit: Annotated[
         bool, typer.Option("--fit", help="Fit pixel selection and LDA on these photos alone.")
@@ -27,7 +30,11 @@ def train(
         int | None, typer.Option(metavar="N", help="How many of the 12000 pixels --fit keeps.")
     ] = None,
     embedder: Annotated[
-        str | None, typer.Option(metavar="sface|FILE.onnx", help="Use a pretrained face network.")
+        str | None,
+        typer.Option(
+            metavar="sface|FILE.onnx",
+            help="A pretrained network. [default: the model's encoder, or sface]",
+        ),
     ] = None,
     strangers: Annotated[
         Path | None,
@@ -40,6 +47,7 @@ def train(
         list[str] | None,
         typer.Option(metavar="NAME", help="Use the photos of a forgotten person again."),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Make a model from a folder of photos. People added with `enroll` stay in it."""
     from edgeface.people.train import train
@@ -55,6 +63,7 @@ def train(
             strangers=strangers,
             no_strangers=no_strangers,
             restore=restore or (),
+            force=force,
             progress=progress,
         )
     for note in report.notes:

@@ -110,11 +110,11 @@ def fit_encoder(
     return Encoder.of(graph, "fit", recipe, thresholds), notes
 
 
-def fit_template(embeddings: Floats) -> Floats:
-    """The sum of a person's embeddings, less the part that says what the features miss."""
-    total: Floats = embeddings.sum(axis=0)
-    total[-REST_DIMENSIONS:] = 0
-    return total
+def fit_views(embeddings: Floats) -> Floats:
+    """A person's embeddings, less the part that says what the features miss."""
+    views = embeddings.copy()
+    views[:, -REST_DIMENSIONS:] = 0
+    return views
 
 
 def _check_distinct(names: Sequence[str], discriminant: Discriminant) -> None:

@@ -87,5 +87,11 @@ def fit_thresholds(
             f"For {faint} of the people even their own photos score too low to be named: give "
             "everyone about as many photos, from the same camera, or drop --fit"
         )
-    doubt = name - ruled_out
-    return Thresholds(name=name, per_decade=0, doubt=doubt, same_face=prior.same_face), notes
+    return Thresholds(
+        name=name,
+        per_decade=0,
+        floor=ruled_out,
+        doubt=name - ruled_out,
+        misfiled=ruled_out,
+        same_face=prior.same_face,
+    ), notes

@@ -20,6 +20,11 @@ def batch_of(name: str, *shape: int | str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["faces", *shape])
 
 
+def model_of(graph: onnx.GraphProto) -> onnx.ModelProto:
+    opsets = [helper.make_opsetid("", OPSET)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
 class GraphBuilder:
     """The names that it makes up all start with the prefix."""
 
@@ -41,9 +46,13 @@ class GraphBuilder:
         self.nodes.append(helper.make_node(operator, names, [output or name], name, **attributes))
         return output or name
 
+    def graph(
+        self, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]
+    ) -> onnx.GraphProto:
+        return helper.make_graph(self.nodes, "graph", inputs, outputs, self.constants)
+
     def encoder(self, face_shape: Sequence[int], dimensions: int | str) -> onnx.ModelProto:
-        """The graph, which must lead from `face` to `embedding`."""
-        ends = [batch_of("face", *face_shape)], [batch_of("embedding", dimensions)]
-        graph = helper.make_graph(self.nodes, "encoder", *ends, self.constants)
-        opsets = [helper.make_opsetid("", OPSET)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        """The nodes must lead from `face` to `embedding`."""
+        return model_of(
+            self.graph([batch_of("face", *face_shape)], [batch_of("embedding", dimensions)])
+        )

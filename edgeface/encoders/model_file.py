@@ -1,8 +1,9 @@
 """Joining an encoder's graph and a gallery into one model file, and taking them apart again."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Literal, Self
+import itertools
+from dataclasses import dataclass, fields, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import onnx
@@ -12,10 +13,13 @@ from onnx import helper, numpy_helper
 
 from edgeface.arrays import Floats
 from edgeface.encoders.graph_builder import GraphBuilder, batch_of
-from edgeface.encoders.scoring import GALLERY, add_scoring
+from edgeface.encoders.scoring import add_rejections, add_scores
+from edgeface.encoders.view_set import ViewSet
+from edgeface.errors import EdgefaceError
 from edgeface.model.metadata import (
     DIGEST_KEY,
     DIGEST_LENGTH,
+    FORMAT,
     METADATA_KEY,
     EncoderInfo,
     Metadata,
@@ -23,9 +27,12 @@ from edgeface.model.metadata import (
     digest,
     read_metadata,
 )
-from edgeface.model.model import Model
+from edgeface.model.model import MAX_MODEL_BYTES, Model
 from edgeface.model.thresholds import Thresholds
 from edgeface.vision.prepare import Recipe
+
+# Every name in the gallery starts so, which is how it is taken off the encoder again.
+_GALLERY = "gallery/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +49,26 @@ class Encoder:
         kind: Literal["base", "fit", "embedder"],
         recipe: Recipe,
         thresholds: Thresholds,
+        network: str | None = None,
     ) -> Self:
         content = graph.graph.SerializeToString() + recipe.model_dump_json().encode()
         info = EncoderInfo(
             kind=kind,
+            network=network,
             id=hashlib.sha256(content).hexdigest()[:16],
             dimensions=graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value,
             recipe=recipe,
             thresholds=thresholds,
         )
         return cls(graph, info)
+
+    def with_info(self, **changes: object) -> Self:
+        return replace(self, info=self.info.model_copy(update=changes))
+
+    def calibrated(self, site_rise: float) -> Self:
+        return self.with_info(
+            thresholds=self.info.thresholds.model_copy(update={"site_rise": site_rise})
+        )
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
@@ -66,44 +83,78 @@ class Encoder:
         return kept.reshape(geometry.height, geometry.width)
 
     def empty(self) -> "ModelFile":
-        nobody = np.zeros((0, self.info.dimensions), np.float32)
-        return ModelFile(self.graph, Metadata(encoder=self.info), nobody, nobody)
+        nobody = ViewSet.of(np.zeros((0, self.info.dimensions), np.float32))
+        return ModelFile(self.graph, Metadata(encoder=self.info), nobody)
+
+
+class PersonViews(NamedTuple):
+    # What `train` and `enroll` made are apart, so that `train` can redo one and keep the other.
+    folder: ViewSet
+    enrolled: ViewSet
+    # Faces that are not this person.
+    rejected: ViewSet
+
+    @property
+    def sum(self) -> Floats:
+        return self.folder.sum + self.enrolled.sum
 
 
 @dataclass(frozen=True, slots=True)
 class ModelFile:
-    """All that a model file holds. A person's template is the direction of their two sums."""
+    """All that a model file holds."""
 
     encoder_graph: onnx.ModelProto
     metadata: Metadata
-    # People x dimensions. They are apart so that `train` can redo one and keep the other.
-    folder_sums: Floats
-    enrolled_sums: Floats
+    # Person after person, and each one's in the order of PersonViews.
+    views: ViewSet
 
     @property
     def encoder(self) -> Encoder:
         return Encoder(self.encoder_graph, self.metadata.encoder)
+
+    def by_person(self) -> list[PersonViews]:
+        counts = [
+            (p.folder_views, p.enrolled_views, p.rejected_views) for p in self.metadata.people
+        ]
+        ends = self.views.counts.cumsum().searchsorted(np.cumsum(counts), "right").tolist()
+        sets = [self.views[start:end] for start, end in itertools.pairwise([0, *ends])]
+        return [PersonViews(*sets[first : first + 3]) for first in range(0, len(sets), 3)]
+
+    def templates(self) -> tuple[Floats, NDArray[np.int_]]:
+        """The sum and the number of each person's views."""
+        sums = np.array([own.sum for own in self.by_person()], np.float32)
+        views = np.array([person.views for person in self.metadata.people], np.int_)
+        return sums.reshape(-1, self.metadata.encoder.dimensions), views
 
     def load(self) -> Model:
         return Model(export(self))
 
 
 def export(contents: ModelFile) -> bytes:
+    encoder, (sums, views) = contents.metadata.encoder, contents.templates()
+    graph = GraphBuilder(_GALLERY)
+    templates = graph.constant(np.ascontiguousarray(sums.T), _GALLERY + "templates")
+    if len(sums):
+        scores = add_scores(graph, templates, encoder.thresholds.handicaps(sums, views), encoder)
+        if any(person.rejected_views for person in contents.metadata.people):
+            rejected = [own.rejected.vectors for own in contents.by_person()]
+            add_rejections(graph, scores, sums, rejected)
+    else:
+        # Some releases of onnxruntime drop arithmetic on an empty gallery, and its output with it.
+        graph.add("MatMul", "embedding", templates)
+    graph.nodes[-1].output[0] = "scores"
+    for column in fields(ViewSet):
+        graph.constant(getattr(contents.views, column.name), _GALLERY + column.name)
+
     model = onnx.ModelProto()
     model.CopyFrom(contents.encoder_graph)
-    folder, enrolled = GALLERY + "folder", GALLERY + "enrolled"
-    encoder, people = contents.metadata.encoder, contents.metadata.people
-    views = np.array([person.views for person in people], np.int_)
-    handicaps = encoder.thresholds.handicaps(contents.folder_sums + contents.enrolled_sums, views)
-    graph = GraphBuilder(GALLERY)
-    add_scoring(graph, graph.add("Add", folder, enrolled), encoder, handicaps)
-    graph.constant(np.ascontiguousarray(contents.folder_sums.T, np.float32), folder)
-    graph.constant(np.ascontiguousarray(contents.enrolled_sums.T, np.float32), enrolled)
     model.graph.node.extend(graph.nodes)
     model.graph.initializer.extend(graph.constants)
-    model.graph.output.insert(0, batch_of("scores", len(people)))
-    entries = {METADATA_KEY: contents.metadata.model_dump_json(), DIGEST_KEY: "0" * DIGEST_LENGTH}
-    helper.set_model_props(model, entries)
+    model.graph.output.insert(0, batch_of("scores", len(sums)))
+    metadata = contents.metadata.model_copy(update={"format": FORMAT}).model_dump_json()
+    helper.set_model_props(model, {METADATA_KEY: metadata, DIGEST_KEY: "0" * DIGEST_LENGTH})
+    if model.ByteSize() > MAX_MODEL_BYTES:
+        raise EdgefaceError("the model would be over 2 GB: use fewer photos, or a smaller embedder")
     content: bytes = model.SerializeToString()
     return content[:-DIGEST_LENGTH] + digest(content).encode()
 
@@ -115,9 +166,21 @@ def unpack(content: bytes, source: str) -> ModelFile:
     except DecodeError as error:
         raise damaged(source) from error
     metadata = read_metadata({p.key: p.value for p in model.metadata_props}, content, source)
-    folder_sums, enrolled_sums = (numpy_helper.to_array(t).T for t in model.graph.initializer[-2:])
+    stored = {}
+    while model.graph.initializer and model.graph.initializer[-1].name.startswith(_GALLERY):
+        tensor = model.graph.initializer.pop()
+        stored[tensor.name.removeprefix(_GALLERY)] = numpy_helper.to_array(tensor)
+    while model.graph.node[-1].name.startswith(_GALLERY):
+        del model.graph.node[-1]
     del model.graph.output[0], model.metadata_props[:]
-    for parts in (model.graph.node, model.graph.initializer):
-        while parts and parts[-1].name.startswith(GALLERY):
-            del parts[-1]
-    return ModelFile(model, metadata, folder_sums, enrolled_sums)
+    if metadata.format == 1:
+        return ModelFile(model, metadata, _format_1_views(stored, metadata))
+    return ModelFile(model, metadata, ViewSet(*(stored[each.name] for each in fields(ViewSet))))
+
+
+def _format_1_views(stored: dict[str, Floats], metadata: Metadata) -> ViewSet:
+    """It kept two sums for each person. Each becomes one row that counts for all of its views."""
+    sums = np.stack([stored["folder"].T, stored["enrolled"].T], axis=1)
+    counts = np.array([(p.folder_views, p.enrolled_views) for p in metadata.people], np.int64)
+    used = counts.reshape(-1, 2) > 0
+    return replace(ViewSet.of(sums[used]), counts=counts.reshape(-1, 2)[used])

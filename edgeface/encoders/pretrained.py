@@ -1,6 +1,9 @@
 """A pretrained face network in the encoder's slot."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -9,14 +12,14 @@ from google.protobuf.message import DecodeError
 from edgeface.arrays import Floats
 from edgeface.encoders.fit import fit_recipe, mean_face_rows
 from edgeface.encoders.model_file import Encoder
-from edgeface.encoders.wrapping import ARCFACE_LEVELS, RAW_LEVELS, SIDE, wrap
+from edgeface.encoders.sface import is_sface, sface_file
+from edgeface.encoders.wrapping import ARCFACE, RAW, SIDE, ZERO_TO_ONE, wrap
 from edgeface.errors import EdgefaceError
-from edgeface.extras import importing_extra
 from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.model.metadata import METADATA_KEY
 from edgeface.model.session import open_session
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.thresholds import GOOD_SHARPNESS, Limit, Thresholds
 from edgeface.vision.compensation import Gamma
 from edgeface.vision.crop import Geometry, crop
 from edgeface.vision.prepare import Recipe
@@ -34,70 +37,132 @@ ARCFACE_GEOMETRY = Geometry(
     ),
     fit="similarity",
 )
-SFACE_REPOSITORY = "opencv/face_recognition_sface"
-SFACE_FILE = "face_recognition_sface_2021dec.onnx"
 # A model is one protobuf message, which cannot pass 2 GB, and the gallery needs room too.
 MAX_NETWORK_BYTES = 1 << 30
-_CONVENTION = "an embedder maps Nx3x112x112 RGB, as (x - 127.5) / 128, to one vector for each face"
+_CONVENTION = "an embedder maps Nx3x112x112 aligned faces to one vector for each"
 
-# Measured with MobileFaceNet on the background people. Larger networks, and SFace by its published
-# threshold of 0.363, score strangers lower, so for them these err toward `unsure`.
-THRESHOLDS = Thresholds(
+# A pretrained network reads masked and turned faces, and strangers score no higher in poor views.
+_LIMITS = (
+    Limit(reason="small", good=56, poor=30, unusable=30, cost=0.2, drop=1.3),
+    Limit(reason="dark", good=14, poor=5, unusable=1.5, cost=0, drop=1.3),
+    Limit(reason="blurred", good=GOOD_SHARPNESS, poor=0.08, unusable=0.04, cost=0.2, drop=1.5),
+    Limit(reason="turned", good=-25, poor=-50, unusable=-50, cost=0, drop=2),
+    Limit(reason="covered", good=0, poor=-1, unusable=-2, cost=0, drop=2),
+)
+# Read off `python -m tools.thresholds`, on the background and calibration people.
+SFACE_THRESHOLDS = Thresholds(
+    name=0.38,
+    per_decade=0.05,
+    few_people=10,
+    grey_rise=0.1,
+    floor=0.32,
+    name_rise=0.25,
+    floor_rise=0.08,
+    usual_agreement=0.68,
+    doubt=0.1,
+    misfiled=0.33,
+    same_face=0.45,
+    limits=_LIMITS,
+)
+# The same, for MobileFaceNet. Larger networks score strangers lower, and then err toward `unsure`.
+_GENERIC = Thresholds(
     name=0.52,
     per_decade=0.045,
-    doubt=0.16,
+    few_people=1,
+    grey_rise=0.06,
+    floor=0.3,
+    name_rise=0.2,
+    floor_rise=0.1,
+    usual_agreement=0.7,
+    doubt=0.12,
+    misfiled=0.42,
     same_face=0.55,
-    by_agreement=((0.7, -0.03), (0.88, 0.03)),
+    limits=_LIMITS,
 )
+# MobileFaceNet's mean cosine between different mean faces, and the most that a network may have.
+_GENERIC_LIKENESS, _MOST_LIKENESS = 0.52, 0.8
+# One network, stored as floats and on 8 bits, keeps a higher cosine than this.
+_SAME_NETWORK_COSINE = 0.98
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.
 _RECIPE = Recipe(geometry=ARCFACE_GEOMETRY, compensation=Gamma(target=85), colour=True)
-_EVERY_NTH_FACE = 4
+_EVERY_NTH_FACE = 5
 
 
 def load_embedder(source: AnyPath) -> Encoder:
     """The encoder for "sface", or for an ONNX file."""
-    path = _download_sface() if str(source) == "sface" else Path(source)
+    path = sface_file() if str(source) == "sface" else Path(source)
     network = _read(path)
+    try:
+        if path.name.startswith("face_recognition_sface") or is_sface(path):
+            return Encoder.of(wrap(network, RAW), "embedder", _RECIPE, SFACE_THRESHOLDS, "SFace")
+        # A network's outputs do not show which order it wants, and AdaFace's files want BGR.
+        bgr = re.search("adaface|bgr", path.name, re.IGNORECASE) is not None
+        trials = [_try(wrap(network, replace(c, bgr=bgr))) for c in (ARCFACE, ZERO_TO_ONE, RAW)]
+    except Exception as error:  # Neither onnx's errors nor onnxruntime's have a base class.
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise EdgefaceError(f"cannot use {path} ({cause}): {_CONVENTION}") from error
+    working = [trial for trial in trials if trial.likeness < _MOST_LIKENESS]
+    if not working:
+        raise EdgefaceError(
+            f"{path} does not tell different faces apart, so it would name strangers: {_CONVENTION}"
+        )
+    best = min(working, key=lambda trial: trial.unsteadiness)
+    return Encoder.of(best.graph, "embedder", _RECIPE, _thresholds_for(best.likeness))
+
+
+def is_same_network(one: Encoder, other: Encoder) -> bool:
+    """Whether two encoders give the same embeddings, however each was wrapped."""
+    first, second = one.info, other.info
+    if first.id == second.id or (first.recipe, first.dimensions) != (
+        second.recipe,
+        second.dimensions,
+    ):
+        return first.id == second.id
+    faces = mean_faces()[:3]
+    cosines = (_embed(one.graph, faces) * _embed(other.graph, faces)).sum(axis=1)
+    return bool(cosines.min() > _SAME_NETWORK_COSINE)
+
+
+class _Trial(NamedTuple):
+    graph: onnx.ModelProto
+    # The mean cosine between different faces.
+    likeness: float
+    # How far a face moves in half the light, as a share of the distance between different faces.
+    # It is several times lower with the scaling that the network was trained on.
+    unsteadiness: float
+
+
+def _try(graph: onnx.ModelProto) -> _Trial:
     faces = mean_faces()
-    # SFace scales its own input, as do some ArcFace files. Scaled twice, all faces look alike.
-    is_sface = path.name.startswith("face_recognition_sface")
-    for levels in [RAW_LEVELS] if is_sface else [ARCFACE_LEVELS, RAW_LEVELS]:
-        try:
-            graph = wrap(network, levels)
-            vectors = open_session(graph.SerializeToString()).run(None, {"face": faces})[0]
-        except Exception as error:  # Neither onnx's errors nor onnxruntime's have a base class.
-            cause = str(error).strip().partition("\n")[0][:200]
-            raise EdgefaceError(f"cannot use {path} ({cause}): {_CONVENTION}") from error
-        if (
-            np.allclose((vectors**2).sum(axis=1), 1, atol=0.01)
-            and (vectors @ vectors.T).min() < THRESHOLDS.name
-        ):
-            return Encoder.of(graph, "embedder", _RECIPE, THRESHOLDS)
-    raise EdgefaceError(
-        f"{path} does not tell different faces apart, so it would name strangers: {_CONVENTION}"
+    plain, dim = np.split(_embed(graph, np.concatenate([faces, faces / 2])), 2)
+    # A network that overflows gives no unit vectors, and so counts as seeing one face in all.
+    distances = np.sum((plain[:, None] - plain) ** 2, axis=2) / 2
+    apart = float(np.nan_to_num(distances.sum())) / (len(faces) * (len(faces) - 1))
+    return _Trial(graph, 1 - apart, float(np.mean((plain - dim) ** 2)) / max(apart, 1e-6))
+
+
+def _embed(graph: onnx.ModelProto, faces: Floats) -> Floats:
+    vectors: Floats = open_session(graph.SerializeToString()).run(None, {"face": faces})[0]
+    return vectors
+
+
+def _thresholds_for(likeness: float) -> Thresholds:
+    """A network to which all faces look more alike needs its bars nearer to 1, in proportion."""
+    scale = min((1 - likeness) / (1 - _GENERIC_LIKENESS), 1)
+    bars = ("name", "misfiled", "same_face", "usual_agreement")
+    return _GENERIC.model_copy(
+        update={bar: round(1 - scale * (1 - getattr(_GENERIC, bar)), 3) for bar in bars}
     )
 
 
 def mean_faces() -> Floats:
-    """Crops for trying a network on: means of crowds that are unlike each other."""
+    """Crops for trying a network on: means of groups of people, unlike each other."""
     own = fit_recipe("none")
     shape = -1, own.geometry.height, own.geometry.width
     faces = mean_face_rows(own).reshape(shape).astype(np.uint8)[::_EVERY_NTH_FACE]
     points = np.array(own.geometry.anchors, np.float32)
     crops = [crop(BgrPicture(face), points, ARCFACE_GEOMETRY, grey=False) for face in faces]
     return np.array(crops, np.float32)
-
-
-def _download_sface() -> Path:
-    with importing_extra("sface"):
-        from huggingface_hub import hf_hub_download
-    try:
-        return Path(hf_hub_download(SFACE_REPOSITORY, SFACE_FILE))
-    except Exception as error:  # The errors of the hub's HTTP client change with its version.
-        raise EdgefaceError(
-            f"cannot download SFace ({type(error).__name__}): fetch {SFACE_FILE} from the Hugging "
-            f"Face repository {SFACE_REPOSITORY} yourself, and pass that file as --embedder"
-        ) from error
 
 
 def _read(path: Path) -> onnx.ModelProto:

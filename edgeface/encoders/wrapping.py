@@ -1,5 +1,6 @@
 """Fitting someone else's ONNX network between our crops and unit vectors."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,33 +8,39 @@ import onnx
 from onnx import TensorProto, compose, helper, version_converter
 
 from edgeface.encoders.graph_builder import IR_VERSION, GraphBuilder
+from edgeface.encoders.rewriting import rewrite_for_speed
 from edgeface.model.session import open_session
 
 SIDE = 112
 # The first operator set with every node that we add.
-_LEAST_OPSET = 9
+_LEAST_OPSET = 10
 # Fewer outputs are a classifier's, and more are a feature map.
 _DIMENSIONS = range(32, 4097)
 _PREFIX = "embedder/"
 
 
 @dataclass(frozen=True, slots=True)
-class Levels:
-    """A network wants (grey level - offset) * gain."""
+class Convention:
+    """A network wants (level - offset) * gain, with its colours in this order."""
 
     offset: float
     gain: float
+    bgr: bool = False
 
 
-ARCFACE_LEVELS = Levels(127.5, 1 / 128)
-RAW_LEVELS = Levels(0, 1)
+ARCFACE = Convention(127.5, 1 / 128)
+ZERO_TO_ONE = Convention(0, 1 / 255)
+RAW = Convention(0, 1)
 
 
-def wrap(network: onnx.ModelProto, levels: Levels) -> onnx.ModelProto:
+def wrap(network: onnx.ModelProto, convention: Convention) -> onnx.ModelProto:
     """An encoder's graph, for BGR batches of any size. A network that cannot be one raises."""
-    # Old exporters list the weights among the inputs, which stops onnxruntime from fusing them.
-    weights = {tensor.name for tensor in network.graph.initializer}
-    inputs = [value for value in network.graph.input if value.name not in weights]
+    network = copy.deepcopy(network)
+    # Old exporters list the weights among the inputs, which stops onnxruntime from fusing them,
+    # and quantisers leave them there after replacing them.
+    needed = {name for node in network.graph.node for name in node.input}
+    needed -= {tensor.name for tensor in network.graph.initializer}
+    inputs = [value for value in network.graph.input if value.name in needed]
     shapes = [[max(d.dim_value, 0) for d in value.type.tensor_type.shape.dim] for value in inputs]
     if [len(shape) for shape in shapes] != [4] or any(
         size not in (0, wanted) for size, wanted in zip(shapes[0][1:], (3, SIDE, SIDE), strict=True)
@@ -42,12 +49,18 @@ def wrap(network: onnx.ModelProto, levels: Levels) -> onnx.ModelProto:
         raise ValueError(f"it takes {found or 'no input'}")
     opset = max(o.version for o in network.opset_import if o.domain in ("", "ai.onnx"))
     if opset < _LEAST_OPSET:
+        for node in network.graph.node:
+            # MXNet's exporter wrote spatial=0 by mistake, which no later operator set can express.
+            for attribute in node.attribute:
+                if (node.op_type, attribute.name) == ("BatchNormalization", "spatial"):
+                    attribute.i = 1
         network = version_converter.convert_version(network, _LEAST_OPSET)
     network.graph.ClearField("input")
     network.graph.input.extend(inputs)
     network.ir_version = max(network.ir_version, IR_VERSION)
+    rewrite_for_speed(network.graph)
     batch = shapes[0][0]
-    return _join(network, levels, batch, _dimensions(network, batch or 1))
+    return _join(network, convention, batch, _dimensions(network, batch or 1))
 
 
 def _dimensions(network: onnx.ModelProto, batch: int) -> int:
@@ -64,14 +77,17 @@ def _dimensions(network: onnx.ModelProto, batch: int) -> int:
     return dimensions
 
 
-def _join(network: onnx.ModelProto, levels: Levels, batch: int, dimensions: int) -> onnx.ModelProto:
+def _join(
+    network: onnx.ModelProto, convention: Convention, batch: int, dimensions: int
+) -> onnx.ModelProto:
     """`batch` is the number of faces that the network insists on, or 0."""
     inner = compose.add_prefix_graph(network.graph, _PREFIX)
     kind = inner.input[0].type.tensor_type.elem_type
     graph = GraphBuilder()
     planes = graph.add("Transpose", "face", perm=[0, 3, 1, 2])
-    rgb = graph.add("Gather", planes, np.array([2, 1, 0]), axis=1)
-    faces = graph.add("Mul", graph.add("Sub", rgb, levels.offset), levels.gain)
+    if not convention.bgr:
+        planes = graph.add("Gather", planes, np.array([2, 1, 0]), axis=1)
+    faces = graph.add("Mul", graph.add("Sub", planes, convention.offset), convention.gain)
 
     def apply_network(within: GraphBuilder, scaled: str) -> str:
         within.add("Cast", scaled, output=inner.input[0].name, to=kind)
@@ -89,8 +105,7 @@ def _join(network: onnx.ModelProto, levels: Levels, batch: int, dimensions: int)
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
             for name, shape in (("one", [3, SIDE, SIDE]), (vector, [dimensions]))
         )
-        one_face = helper.make_graph(body.nodes, "one_face", one, result, body.constants)
-        vectors = graph.add("Scan", faces, body=one_face, num_scan_inputs=1)
+        vectors = graph.add("Scan", faces, body=body.graph(one, result), num_scan_inputs=1)
     else:
         vectors = apply_network(graph, faces)
     graph.add("LpNormalization", vectors, output="embedding", axis=1)

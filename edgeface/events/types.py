@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from edgeface.text import LABEL_CHARACTERS
 
 State = Literal["known", "stranger", "unsure"]
-Reason = Literal["pending", "small", "dark", "blurred", "turned", "ambiguous"]
+Reason = Literal["pending", "small", "dark", "blurred", "turned", "covered", "ambiguous"]
 Cause = Literal["gone", "corrected", "offline", "ended", "model"]
 
 LABEL_PATTERN = f"^[{LABEL_CHARACTERS}]+$"

@@ -1,18 +1,19 @@
 """The JSON inside a model file, and the checks that a file is ours, whole and not too new."""
 
 import hashlib
+import json
 import unicodedata
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.thresholds import Thresholds
 from edgeface.text import is_barred, printable
 from edgeface.vision.prepare import Recipe
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "edgeface"
 # The last entry, so its value is the last bytes of the file: the SHA-256 of all before them.
 DIGEST_KEY = "edgeface.sha256"
@@ -21,6 +22,8 @@ DIGEST_LENGTH = 64
 # At this size a model is about 100 MB, which a small device can still swap.
 MAX_PEOPLE = 50_000
 MAX_NAME_LENGTH = 200
+# By compensation, the `name` threshold of each encoder that wrote format 1.
+_FORMAT_1_NAME = {"scwad": 0.389, "scfa": 0.379, "gamma": 0.52}
 
 
 def clean_name(text: str) -> str:
@@ -37,19 +40,22 @@ def clean_name(text: str) -> str:
 
 
 def person_id(name: str) -> str:
-    """An id that is safe in topics, and the same for this NFC name in every model."""
+    """The id that a new person gets: safe in topics, and the same for this name in every model."""
     return hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 class Person(BaseModel, frozen=True):
+    # Stored, so that it outlives a change of name.
+    id: str = Field(pattern="^[0-9a-f]{16}$")
     name: str = Field(min_length=1)
     # How many views came from `train`, and how many from `enroll`.
     folder_views: int = Field(default=0, ge=0)
     enrolled_views: int = Field(default=0, ge=0)
-
-    @property
-    def id(self) -> str:
-        return person_id(self.name)
+    # How many faces have been marked as not this person.
+    rejected_views: int = Field(default=0, ge=0)
+    # The mean cosine between the person's views, and the least of their drops.
+    agreement: float = 0
+    drop: float = 0
 
     @property
     def views(self) -> int:
@@ -69,11 +75,19 @@ class SavedPhoto(BaseModel, frozen=True):
 
 class EncoderInfo(BaseModel, frozen=True):
     kind: Literal["base", "fit", "embedder"]
-    # Embeddings are comparable exactly when this digest of the graph and recipe is the same.
+    # The name of a pretrained network whose thresholds have been measured.
+    network: str | None = None
+    # Embeddings are comparable exactly when this is the same. It starts as a digest of the encoder.
     id: str
     dimensions: int = Field(gt=0)
     recipe: Recipe
     thresholds: Thresholds
+
+    def __str__(self) -> str:
+        if self.kind == "embedder":
+            return self.network or "a pretrained network"
+        origin = "built in" if self.kind == "base" else "fitted"
+        return f"{origin}, {self.recipe.compensation.kind}"
 
 
 class Metadata(BaseModel, frozen=True):
@@ -118,6 +132,25 @@ def read_metadata(entries: Mapping[str, str], content: bytes, source: str) -> Me
             )
         if entries.get(DIGEST_KEY) != digest(content):
             raise damaged(source)
+        if version == 1:
+            return Metadata.model_validate(_from_format_1(json.loads(entries[METADATA_KEY])))
         return Metadata.model_validate_json(entries[METADATA_KEY])
-    except ValidationError as error:
+    except (ValueError, LookupError, TypeError) as error:
         raise damaged(source) from error
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It stored no ids, and a calibration on strangers overwrote the encoder's own `name`.
+
+    Its floor was one `doubt` below that, where it called many enrolled people strangers.
+    """
+    for person in fields["people"]:
+        person["id"] = person_id(str(person["name"]))
+    encoder = fields["encoder"]
+    thresholds, recipe = encoder["thresholds"], encoder["recipe"]
+    name, doubt = thresholds["name"], thresholds["doubt"]
+    if fields["strangers"] and encoder["kind"] != "fit":
+        name = _FORMAT_1_NAME.get(recipe["compensation"]["kind"], name)
+    thresholds |= {"name": name, "site_rise": thresholds["name"] - name, "misfiled": name - doubt}
+    thresholds |= {"floor": name - 2 * doubt, "floor_rise": doubt / 2, "grey_rise": doubt / 2}
+    return fields

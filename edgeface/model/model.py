@@ -11,12 +11,17 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import DIGEST_KEY, damaged, read_metadata
 from edgeface.model.session import open_session
-from edgeface.model.thresholds import Match
+from edgeface.model.verdict import Judge, Match
 from edgeface.vision.prepare import Prepared
+
+# A model is one protobuf message.
+MAX_MODEL_BYTES = (1 << 31) - 1
 
 
 def read_model_file(path: Path) -> bytes:
     try:
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise EdgefaceError(f"{path} is over 2 GB, which no model can be: check the path")
         return path.read_bytes()
     except OSError as error:
         raise EdgefaceError(
@@ -43,6 +48,7 @@ class Model:
         self.people = self.metadata.people
         self.recipe = self.metadata.encoder.recipe
         self.thresholds = self.metadata.encoder.thresholds
+        self.judge = Judge(self.thresholds, self.people)
 
     @classmethod
     def open(cls, path: AnyPath, *, provider: str = "cpu") -> Self:
@@ -62,7 +68,7 @@ class Model:
             return []
         embeddings, scores = self.run(np.array([face.pixels for face in faces]))
         return [
-            self.thresholds.judge(embedding, row, face.quality)
+            self.judge.match(embedding, row, face.quality)
             for embedding, row, face in zip(embeddings, scores, faces, strict=True)
         ]
 

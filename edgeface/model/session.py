@@ -38,6 +38,11 @@ def open_session(graph: bytes, provider: str = "cpu") -> InferenceSession:
         session = InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         raise ValueError(str(error).splitlines()[0]) from error
-    # Older releases ignore that argument, and would print to standard output as they fell back.
+    # A build may list a provider whose driver or device is missing, and then quietly use the CPU.
+    if session.get_providers()[0] != chosen:
+        raise WrongCallError(
+            f"the provider {provider!r} cannot start here: install its driver, or use cpu"
+        )
+    # Older releases ignore enable_fallback, and would print to standard output as they fell back.
     session.disable_fallback()
     return session

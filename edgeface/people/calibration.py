@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats
-from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.model_file import ModelFile
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.thresholds import Thresholds
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.gallery import Gallery
 from edgeface.people.photo_folder import files_under
 from edgeface.people.read_media import read_media
 from edgeface.people.report import Note
@@ -46,7 +46,7 @@ def stranger_files(folder: Path, photos: Path) -> list[Path]:
 
 def calibrate_on(
     gallery: Gallery,
-    enrolled: dict[str, EmbeddingSum],
+    enrolled: dict[str, ViewSet],
     files: list[Path],
     progress: Progress | None,
 ) -> list[Note]:
@@ -57,26 +57,25 @@ def calibrate_on(
     faces = [view.prepared for view in views if view.prepared and not view.flaw]
     if not faces:
         raise EdgefaceError("--strangers holds no usable face: add clear photos of passers-by")
-    thresholds = calibrate(replace(gallery, enrolled=enrolled).contents(), faces)
-    info = encoder.info.model_copy(update={"thresholds": thresholds})
-    gallery.encoder, gallery.strangers = Encoder(encoder.graph, info), len(faces)
+    rise = site_rise(replace(gallery, enrolled=enrolled).contents(), faces)
+    gallery.encoder, gallery.strangers = encoder.calibrated(rise), len(faces)
     notes = [
         Note("skipped", f"Skipped: {s.trouble}", None, s.file) for s in media_files if s.trouble
     ]
     return [*notes, Note("calibration", f"Calibrated on {counted(len(faces), 'stranger')}")]
 
 
-def calibrate(contents: ModelFile, strangers: Sequence[Prepared]) -> Thresholds:
+def site_rise(contents: ModelFile, strangers: Sequence[Prepared]) -> float:
     """Any evidence can raise the bar for a name. Only a great deal can lower it."""
     model = contents.load()
     thresholds = model.thresholds
     usable = [face for face in strangers if not thresholds.flaw(face.quality)]
     if not usable or not model.people:
-        return thresholds
+        return 0
     batches = (usable[start : start + _BATCH] for start in range(0, len(usable), _BATCH))
     matches = [match for batch in batches for match in model.match(batch)]
     # How far above its own bar each view scored. Those of poor quality have a higher one.
-    bars = [thresholds.band(len(model.people), face.quality)[0] for face in usable]
+    bars = [model.judge.band(f.quality)[0][m.best] for f, m in zip(usable, matches, strict=True)]
     excess = np.array([match.score for match in matches], np.float32) - np.array(bars, np.float32)
 
     worst = matches[int(excess.argmax())]
@@ -91,7 +90,7 @@ def calibrate(contents: ModelFile, strangers: Sequence[Prepared]) -> Thresholds:
         embeddings = np.array([match.embedding for match in matches])
         enough = _shows_enough_people(embeddings, min(thresholds.same_face, thresholds.name))
         shift = max(shift, -_MOST_LOWERING * thresholds.doubt) if enough else 0
-    return thresholds.model_copy(update={"name": thresholds.name + shift})
+    return shift
 
 
 def _safe_level(scores: Floats) -> float:

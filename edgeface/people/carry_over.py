@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
-from edgeface.model.metadata import EncoderInfo, person_id
+from edgeface.model.metadata import person_id
 from edgeface.people.gallery import Gallery
 from edgeface.people.report import Note
 from edgeface.text import listed
@@ -31,32 +31,35 @@ def carry_over(
     earlier: Gallery, new: Gallery, photos: Path, *, keep_calibration: bool
 ) -> list[Note]:
     """Add to the new gallery what the earlier one had from elsewhere than the folder."""
-    notes = []
+    notes, new.ids = [], earlier.ids
     if new.encoder.info.id == earlier.encoder.info.id:
-        new.enrolled, new.saved = earlier.enrolled, earlier.saved
+        new.enrolled, new.rejected, new.saved = earlier.enrolled, earlier.rejected, earlier.saved
         if new.enrolled:
             notes.append(Note("kept", f"Kept the enrolled views of {listed([*new.enrolled])}"))
         if earlier.strangers and keep_calibration:
-            new.take_calibration(earlier)
+            new.encoder = new.encoder.calibrated(earlier.encoder.info.thresholds.site_rise)
+            new.strangers = earlier.strangers
             notes.append(Note("calibration", f"Kept the calibration on {new.strangers} strangers"))
     else:
         check_encoder_change(earlier, new.folder, photos, keep_calibration=keep_calibration)
         new.saved = [photo.model_copy(update={"enrolled": False}) for photo in earlier.saved]
-        before, after = describe(earlier.encoder.info), describe(new.encoder.info)
-        notes.append(Note("encoder", f"Changed the encoder from {before} to {after}"))
+        if (before := str(earlier.encoder.info)) != (after := str(new.encoder.info)):
+            notes.append(Note("encoder", f"Changed the encoder from {before} to {after}"))
         notes += [
             Note("rebuilt", f"Rebuilt {name} from {photos}, in place of their enrolled views", name)
             for name in earlier.enrolled
         ]
     if earlier.strangers and not new.strangers:
         notes.append(Note("calibration", "Dropped the calibration on strangers"))
-    notes += [
-        Note("dropped", f"Dropped {name}, who is no longer in {photos}", name)
-        for name in earlier.folder
-        if new.tally(name) is None and person_id(name) not in new.retired
-    ]
+    for name in earlier.folder:
+        if name in new.folder or person_id(name) in new.retired:
+            continue
+        if name in new.enrolled:
+            text = (
+                f"Check: {name} is no longer in {photos}, and stays by their enrolled views. "
+                f"If you renamed them there, they now have two names: forget {name}"
+            )
+            notes.append(Note("lookalike", text, name))
+        else:
+            notes.append(Note("dropped", f"Dropped {name}, who is no longer in {photos}", name))
     return notes
-
-
-def describe(info: EncoderInfo) -> str:
-    return f"{info.kind} {info.id[:8]} ({info.recipe.compensation.kind})"

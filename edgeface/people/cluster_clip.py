@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgeface.arrays import unit
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
 from edgeface.people.detect_photos import find_faces
-from edgeface.people.views import View, ViewMaker, clear_leader, dominant, total
+from edgeface.people.views import View, ViewMaker, clear_leader, dominant, template
 
 # Frames closer together than this, in seconds, show much the same view.
 SAMPLE_PERIOD_S = 0.2
@@ -28,7 +27,7 @@ class _Cluster:
     leads: int = 0
 
     def likeness(self, view: View) -> float:
-        return float(unit(total(self.views)) @ view.embedding)
+        return float(template(self.views) @ view.embedding)
 
 
 class ClipClusters:

@@ -1,39 +1,25 @@
 """The people of a model, in a form that can be changed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from edgeface.arrays import Floats
-from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.model_file import Encoder, ModelFile, PersonViews
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
-from edgeface.model.metadata import MAX_PEOPLE, Metadata, Person, SavedPhoto
-from edgeface.people.views import View, total
-
-
-@dataclass(frozen=True, slots=True)
-class EmbeddingSum:
-    """The sum of some embeddings of one person, and their number."""
-
-    sum: Floats
-    views: int
-
-    @classmethod
-    def of(cls, views: Sequence[View]) -> Self:
-        return cls(total(views), len(views))
-
-    def plus(self, other: "EmbeddingSum | None") -> "EmbeddingSum":
-        return EmbeddingSum(self.sum + other.sum, self.views + other.views) if other else self
+from edgeface.model.metadata import MAX_PEOPLE, Metadata, Person, SavedPhoto, person_id
+from edgeface.model.thresholds import agreement
 
 
 @dataclass(slots=True)
 class Gallery:
     encoder: Encoder
-    # By name: what `train` made, and what `enroll` made.
-    folder: dict[str, EmbeddingSum] = field(default_factory=dict)
-    enrolled: dict[str, EmbeddingSum] = field(default_factory=dict)
+    # By name: what `train` made, what `enroll` made, and faces that are not that person.
+    folder: dict[str, ViewSet] = field(default_factory=dict)
+    enrolled: dict[str, ViewSet] = field(default_factory=dict)
+    rejected: dict[str, ViewSet] = field(default_factory=dict)
+    ids: dict[str, str] = field(default_factory=dict)
     retired: set[str] = field(default_factory=set)
     saved: list[SavedPhoto] = field(default_factory=list)
     strangers: int = 0
@@ -41,51 +27,65 @@ class Gallery:
     @classmethod
     def of(cls, contents: ModelFile) -> Self:
         metadata = contents.metadata
-        gallery = cls(
-            contents.encoder, {}, {}, set(metadata.retired), [*metadata.saved], metadata.strangers
-        )
-        for row, person in enumerate(metadata.people):
-            if person.folder_views:
-                tally = EmbeddingSum(contents.folder_sums[row], person.folder_views)
-                gallery.folder[person.name] = tally
-            if person.enrolled_views:
-                tally = EmbeddingSum(contents.enrolled_sums[row], person.enrolled_views)
-                gallery.enrolled[person.name] = tally
+        gallery = cls(contents.encoder, retired=set(metadata.retired), saved=[*metadata.saved])
+        gallery.strangers = metadata.strangers
+        for person, own in zip(metadata.people, contents.by_person(), strict=True):
+            gallery.ids[person.name] = person.id
+            for part, views in zip(gallery._parts, own, strict=True):
+                if len(views.counts):
+                    part[person.name] = views
         return gallery
+
+    @property
+    def _parts(self) -> tuple[dict[str, ViewSet], ...]:
+        return self.folder, self.enrolled, self.rejected
 
     @property
     def names(self) -> list[str]:
         return sorted(self.folder.keys() | self.enrolled.keys())
 
-    def tally(self, name: str) -> EmbeddingSum | None:
-        folder, enrolled = self.folder.get(name), self.enrolled.get(name)
-        return folder.plus(enrolled) if folder else enrolled
+    def id_of(self, name: str) -> str:
+        return self.ids.get(name) or person_id(name)
+
+    def views_of(self, name: str) -> ViewSet | None:
+        sets = [part[name] for part in (self.folder, self.enrolled) if name in part]
+        return ViewSet.joined(sets) if sets else None
+
+    def enrol(self, name: str, views: ViewSet) -> None:
+        earlier = [self.enrolled[name]] if name in self.enrolled else []
+        self.enrolled[name] = ViewSet.joined([*earlier, views])
+
+    def remove(self, name: str) -> None:
+        for part in self._parts:
+            part.pop(name, None)
+        self.retired.add(person_id(name))
 
     def contents(self) -> ModelFile:
         names = self.names
         check_size(len(names))
-        nothing = EmbeddingSum(np.zeros(self.encoder.info.dimensions, np.float32), 0)
-        folder = [self.folder.get(name, nothing) for name in names]
-        enrolled = [self.enrolled.get(name, nothing) for name in names]
+        none = self.encoder.empty().views
+        views = [PersonViews(*(part.get(name, none) for part in self._parts)) for name in names]
         metadata = Metadata(
             encoder=self.encoder.info,
-            people=tuple(
-                Person(name=name, folder_views=trained.views, enrolled_views=added.views)
-                for name, trained, added in zip(names, folder, enrolled, strict=True)
-            ),
+            people=tuple(map(self._person, names, views)),
             retired=tuple(sorted(self.retired)),
             saved=tuple(self.saved),
             strangers=self.strangers,
         )
-        folder_sums, enrolled_sums = (
-            np.array([tally.sum for tally in part], np.float32).reshape(-1, len(nothing.sum))
-            for part in (folder, enrolled)
-        )
-        return ModelFile(self.encoder.graph, metadata, folder_sums, enrolled_sums)
+        everyone = ViewSet.joined([none, *(part for own in views for part in own)])
+        return ModelFile(self.encoder.graph, metadata, everyone)
 
-    def take_calibration(self, other: "Gallery") -> None:
-        self.encoder = replace(self.encoder, info=other.encoder.info)
-        self.strangers = other.strangers
+    def _person(self, name: str, own: PersonViews) -> Person:
+        folder, enrolled, rejected = (part.views for part in own)
+        return Person(
+            id=self.id_of(name),
+            name=name,
+            folder_views=folder,
+            enrolled_views=enrolled,
+            rejected_views=rejected,
+            agreement=round(agreement(own.sum[None], np.array([folder + enrolled])).item(), 3),
+            drop=round(min(own.folder.drops.tolist() + own.enrolled.drops.tolist()), 3),
+        )
 
 
 def check_size(people: int) -> None:

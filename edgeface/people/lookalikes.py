@@ -6,6 +6,7 @@ import numpy as np
 
 from edgeface.arrays import unit
 from edgeface.encoders.model_file import ModelFile
+from edgeface.encoders.scoring import Scorer
 from edgeface.people.report import Note
 
 # Templates compared at once. This bounds the scores in memory to 100 MB in the largest gallery.
@@ -15,16 +16,18 @@ _BLOCK = 512
 def lookalikes(contents: ModelFile, only: str | None = None) -> list[Note]:
     """A note for each person, or for the one named, whose template would pass for another's."""
     names = [person.name for person in contents.metadata.people]
-    templates = unit(contents.folder_sums + contents.enrolled_sums)
-    thresholds = contents.metadata.encoder.thresholds
+    sums, views = contents.templates()
+    scorer = Scorer(contents.metadata.encoder)
+    thresholds = scorer.thresholds
     # Every pair is a chance of a false alarm, so the bar rises as for a gallery of that many.
     bar = thresholds.bar((len(names) - 1) * (len(names) / 2 if only is None else 1))
+    bar += thresholds.grey_rise  # A template does not record whether it had colour.
     rows: Sequence[int] = range(len(names)) if only is None else [names.index(only)]
     alike: dict[tuple[int, int], float] = {}
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
         # Earlier blocks have met this one already.
-        scores = templates[block] @ templates[start:].T
+        scores = scorer(unit(sums[block]), sums[start:], views[start:])
         scores[np.arange(len(block)), np.array(block) - start] = -1
         for row, column, score in zip(
             block, scores.argmax(axis=1), scores.max(axis=1), strict=True

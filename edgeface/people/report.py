@@ -12,7 +12,7 @@ Kind = Literal[
     "skipped",  # A file that gave no view.
     "partial",  # A clip that was used in part.
     "wrong_photo",  # Left out, since it shows someone else.
-    "doubtful_photo",  # Used, though it is unlike the person's other photos.
+    "doubtful_photo",  # Unlike the person's other photos, and so left out unless forced.
     "lookalike",  # Two names that may be one person.
     "unusable",  # A person with no usable photo.
     "passed_over",  # The photos of a forgotten or replaced person.

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from edgeface.errors import WrongCallError
 from edgeface.files import remove_unfinished
-from edgeface.model.metadata import SavedPhoto, person_id
+from edgeface.model.metadata import SavedPhoto
 from edgeface.people.photo_folder import is_clutter, list_people
 
 # Bytes in a file name, on the usual file systems.
@@ -24,10 +24,10 @@ def folder_for(photos: Path, name: str) -> Path:
     return next((entry for entry in entries if entry.is_dir()), photos / name).resolve()
 
 
-def record(folder: Path, name: str, jpeg: bytes) -> SavedPhoto:
+def record(folder: Path, person: str, jpeg: bytes) -> SavedPhoto:
     sha256 = hashlib.sha256(jpeg).hexdigest()
     uri = (folder / f"edgeface-{sha256[:16]}.jpg").as_uri()
-    return SavedPhoto(person=person_id(name), uri=uri, sha256=sha256)
+    return SavedPhoto(person=person, uri=uri, sha256=sha256)
 
 
 def path_of(photo: SavedPhoto) -> Path:

@@ -1,27 +1,29 @@
 """From a folder of photos to a model file."""
 
+import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_template
+from edgeface.encoders.choice import choose_encoder
+from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
 from edgeface.encoders.model_file import Encoder, ModelFile
-from edgeface.encoders.pretrained import load_embedder
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.people.calibration import calibrate_on, stranger_files
 from edgeface.people.carry_over import carry_over, check_encoder_change
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import EmbeddingSum, Gallery, check_size
+from edgeface.people.gallery import Gallery, check_size
 from edgeface.people.intake import read_views, wanted_files
 from edgeface.people.lookalikes import lookalikes
 from edgeface.people.photo_folder import check_named, files_under, list_people, named_as_media
 from edgeface.people.report import Note, Report, UnusablePhotosError
 from edgeface.people.store import changing, read_earlier, write_model
-from edgeface.people.views import View, ViewMaker
+from edgeface.people.views import View, ViewMaker, view_set
 from edgeface.text import listed
 from edgeface.vision.prepare import Recipe
 
@@ -37,6 +39,7 @@ def train(
     strangers: AnyPath | None = None,
     no_strangers: bool = False,
     restore: Iterable[str] = (),
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Make the model know the people in `photos`, as `edgeface train` does.
@@ -44,18 +47,26 @@ def train(
     Raises UnusablePhotosError, which carries the report, if someone has no usable photo.
     """
     photos, model = Path(photos), Path(model)
-    _check_call(compensation, fit, pixels, embedder, strangers is not None and no_strangers)
-    recipe = fit_recipe(compensation) if fit else None
-    # A fit has no encoder until the faces are chosen, so the built-in encoder chooses them.
-    encoder = (
-        built_in_encoder(None if fit else compensation)
-        if embedder is None
-        else load_embedder(embedder)
-    )
+    _check_call(fit, pixels, embedder, strangers is not None and no_strangers)
     passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
-    training = _Training(photos, model, encoder, recipe, strangers is None and not no_strangers)
+    stored, entries = read_earlier(model), list_people(photos)
+    check_named(entries)
+    check_size(len(entries))
+    if stored and stored.metadata.encoder.kind == "fit" and not (fit or compensation or embedder):
+        fit, compensation = True, stored.metadata.encoder.recipe.compensation.kind
+        pixels = None if (mask := stored.encoder.mask) is None else int(mask.sum())
+    recipe = fit_recipe(compensation) if fit else None
+    upgrade = shlex.join(
+        ["edgeface", "train", str(photos), "-m", str(model), "--embedder", "sface"]
+    )
+    # A fit has no encoder until the faces are chosen, so the built-in encoder chooses them.
+    encoder = built_in_encoder() if fit else choose_encoder(compensation, embedder, stored, upgrade)
+    keep_calibration = strangers is None and not no_strangers
+    training = _Training(
+        photos, entries, model, stored, encoder.calibrated(0), recipe, keep_calibration
+    )
     training.restore([restore] if isinstance(restore, str) else restore)
-    views = training.read(progress)
+    views = training.read(progress, force=force)
     if recipe:
         training.fit(views, recipe, pixels)
     if passers_by:
@@ -69,23 +80,22 @@ class _Training:
     def __init__(
         self,
         photos: Path,
+        entries: dict[str, list[Path]],
         model: Path,
+        stored: ModelFile | None,
         encoder: Encoder,
         fit: Recipe | None,
         keep_calibration: bool,
     ) -> None:
         self._photos, self._model, self._fit_recipe = photos, model, fit
         self._keep_calibration = keep_calibration
-        self._stored = read_earlier(model)
+        self._entries, self._stored = entries, stored
         self._earlier = Gallery.of(self._stored) if self._stored else Gallery(encoder)
         self._gallery = Gallery(encoder, retired=set(self._earlier.retired))
         self._same_encoder = not fit and encoder.info.id == self._earlier.encoder.info.id
         self._kept = self._earlier.enrolled if self._same_encoder else {}
         self._notes: list[Note] = []
         self._unusable: list[str] = []
-        self._entries = entries = list_people(photos)
-        check_named(entries)
-        check_size(len(entries))
         if not self._same_encoder:
             check_encoder_change(self._earlier, entries, photos, keep_calibration=keep_calibration)
         if fit:
@@ -100,14 +110,14 @@ class _Training:
             )
         self._gallery.retired -= set(map(person_id, names))
 
-    def read(self, progress: Progress | None) -> dict[str, list[View]]:
+    def read(self, progress: Progress | None, *, force: bool) -> dict[str, list[View]]:
         """Fill the gallery from the folder. Gives the views of everyone who has any."""
         earlier, gallery = self._earlier, self._gallery
         wanted, passed_over = wanted_files(
             self._entries, gallery.retired, earlier, same_encoder=self._same_encoder
         )
         maker = ViewMaker(gallery.encoder.empty().load(), keep=self._fit_recipe)
-        views, remarks = read_views(wanted, maker, progress)
+        views, remarks = read_views(wanted, maker, progress, force=force)
         # An empty folder is a mistyped one, unless everyone came from `enroll` anyway.
         if not views and wanted == self._entries and (earlier.folder or not earlier.enrolled):
             raise EdgefaceError(
@@ -121,7 +131,7 @@ class _Training:
             self._require_everyone(f"{self._model} is unchanged", self._stored)
         elif len(views) < (2 if self._fit_recipe else 1):
             self._require_everyone("no model was written", earlier.contents())
-        gallery.folder = {name: EmbeddingSum.of(own) for name, own in views.items()}
+        gallery.folder = {name: view_set(own) for name, own in views.items()}
         return views
 
     def fit(self, views: dict[str, list[View]], recipe: Recipe, pixels: int | None) -> None:
@@ -133,7 +143,7 @@ class _Training:
         fitted = gallery.encoder.empty().load()
         for name, own in faces.items():
             embeddings, _ = fitted.run(np.stack([face.pixels for face in own]))
-            gallery.folder[name] = EmbeddingSum(fit_template(embeddings), len(own))
+            gallery.folder[name] = replace(gallery.folder[name], vectors=fit_views(embeddings))
         self._notes += [Note("encoder", remark) for remark in remarks]
 
     def calibrate(self, passers_by: list[Path], progress: Progress | None) -> None:
@@ -160,7 +170,7 @@ class _Training:
         if self._unusable:
             raise UnusablePhotosError(
                 f"no usable photo of {listed(self._unusable)}, so {outcome}: "
-                "add a clear photo of each, or move them out of the folder",
+                "add clear photos that agree, or move them out of the folder",
                 Report(contents.metadata.people, (*self._notes,)),
             )
 
@@ -175,14 +185,9 @@ class _Training:
             del gallery.folder[name]
 
 
-def _check_call(
-    compensation: str | None, fit: bool, pixels: int | None, embedder: object, both_ways: bool
-) -> None:
-    if embedder is not None and (fit or compensation is not None or pixels is not None):
-        raise WrongCallError(
-            "an embedder has its own crop and compensation: "
-            "drop --embedder, or drop --fit, --compensation and --pixels"
-        )
+def _check_call(fit: bool, pixels: int | None, embedder: object, both_ways: bool) -> None:
+    if embedder is not None and fit:
+        raise WrongCallError("--fit and --embedder each choose the encoder: drop one")
     if pixels is not None and not fit:
         raise WrongCallError("--pixels sets the mask of a fit: add --fit, or drop --pixels")
     if pixels is not None and not 0 < pixels <= 12_000:

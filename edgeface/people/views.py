@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgeface.arrays import Floats
+from edgeface.arrays import Floats, unit
+from edgeface.encoders.view_set import ViewSet
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
 from edgeface.model.model import Model
@@ -32,6 +33,8 @@ class View:
     flaw: Reason | None
     # How much the encoder trusts this view, from 0 to 1.
     weight: float
+    # How far its quality would lower the floor of a person enrolled from it.
+    drop: float
     yaw_deg: float
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
     prepared: Prepared | None
@@ -52,6 +55,7 @@ class ViewMaker:
                 match.embedding,
                 self.model.thresholds.flaw(face.quality),
                 match.weight,
+                self.model.thresholds.appraise(face.quality).drop,
                 landmarks.yaw_deg,
                 prepare(picture, landmarks, self.keep) if self.keep else None,
                 _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
@@ -60,8 +64,12 @@ class ViewMaker:
         ]
 
 
-def total(views: Sequence[View]) -> Floats:
-    return np.asarray(np.sum([view.embedding for view in views], axis=0), np.float32)
+def view_set(views: Sequence[View]) -> ViewSet:
+    return ViewSet.of(np.array([view.embedding for view in views]), [view.drop for view in views])
+
+
+def template(views: Sequence[View]) -> Floats:
+    return unit(view_set(views).sum)
 
 
 def nearest_centre(picture: Picture, boxes: Sequence[Box]) -> int:

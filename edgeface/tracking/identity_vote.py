@@ -10,7 +10,7 @@ from collections import deque
 import numpy as np
 
 from edgeface.arrays import Floats
-from edgeface.model.thresholds import Match
+from edgeface.model.verdict import Match
 
 # A vote's weight falls by e in this time.
 _MEMORY_S = 1.5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from edgeface.arrays import Floats, unit
 from edgeface.events.types import Reason, State, TrackedFace
 from edgeface.model.metadata import Person
-from edgeface.model.thresholds import Match
+from edgeface.model.verdict import Match
 from edgeface.tracking.identity_vote import IdentityVote
 from edgeface.vision.landmarks import FaceLandmarks
 

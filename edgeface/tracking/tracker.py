@@ -77,7 +77,7 @@ class Tracker:
     def set_people(self, people: Sequence[Person], same_face: float, *, same_encoder: bool) -> None:
         """Take up another model. The next call reports the visits of people removed from it."""
         self._people, self._same_face = people, same_face
-        rows = {person.name: row for row, person in enumerate(people)}
+        rows = {person.id: row for row, person in enumerate(people)}
         for track in list(self.tracks):
             # Matches mean nothing outside their model.
             track.interrupted = track.interrupted or bool(track.doubts)
@@ -86,7 +86,7 @@ class Tracker:
             if not same_encoder:
                 track.appearance = None
             if track.person:
-                track.row = rows.get(track.person.name)
+                track.row = rows.get(track.person.id)
                 if track.row is None:
                     self._end(track, "model")
 

@@ -29,4 +29,6 @@ class Prepared:
 
 def prepare(picture: Picture, landmarks: FaceLandmarks, recipe: Recipe) -> Prepared:
     face = crop(picture, landmarks.points, recipe.geometry, grey=not recipe.colour)
-    return Prepared(recipe.compensation.apply(face), measure_quality(face, landmarks))
+    return Prepared(
+        recipe.compensation.apply(face), measure_quality(face, landmarks, recipe.geometry)
+    )

@@ -4,10 +4,20 @@ import math
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from edgeface.arrays import Pixels
-from edgeface.vision.crop import shrink
+from edgeface.vision.crop import Geometry, shrink
 from edgeface.vision.landmarks import FaceLandmarks
+
+# Each pair is where a measure starts to count, and where it counts in full. About one bare face in
+# a hundred of the validation and calibration people gets as far as the first.
+_SATURATION = (0.15, 0.05)
+_MOUTH_DETAIL = (0.09, 0.05)
+_EYE_LEVEL = (0.4, 0.27)
+_MOUTH_TINT = (0.115, 0.18)
+# Grey levels added to each mean, so that noise in the dark makes no large ratio.
+_DARK_LEVELS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,17 +28,60 @@ class Quality:
     # Fine detail as a share of contrast, so that dimming a face does not change it.
     sharpness: float
     turn_deg: float
+    # From 0 to 1: how sure it is that a mask or sunglasses hide part of the face.
+    covered: float = 0
+    # From 0 to 1: how far a crop that should have colour lacks it, as under infrared light.
+    greyness: float = 0
 
 
-def measure_quality(face: Pixels, landmarks: FaceLandmarks) -> Quality:
+def measure_quality(face: Pixels, landmarks: FaceLandmarks, geometry: Geometry) -> Quality:
     """Judge the middle of an uncompensated crop, where no background intrudes."""
     rows, columns = face.shape[:2]
     # At half the size, a sensor's noise no longer passes for detail.
     middle = shrink(face[rows // 4 : -rows // 6, columns // 4 : -columns // 4], 2)
+    greyness = 0.0
     if middle.ndim == 3:
+        colour = cv2.mean(middle)[:3]
+        greyness = _ramp((max(colour) - min(colour)) / (sum(colour) / 3 + 1), _SATURATION)
         middle = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
     contrast = float(cv2.meanStdDev(middle)[1][0, 0])
     # How far a pixel lies from the mean of its four neighbours.
     detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0]) / 4
     turn_deg = math.hypot(landmarks.yaw_deg, landmarks.pitch_deg)
-    return Quality(landmarks.box.width, contrast, detail / (contrast + 1), turn_deg)
+    sharpness, covered = detail / (contrast + 1), _covered(face, geometry)
+    return Quality(landmarks.box.width, contrast, sharpness, turn_deg, covered, greyness)
+
+
+def _covered(face: Pixels, geometry: Geometry) -> float:
+    """A mask has no line of the lips, or is not skin-coloured. Sunglasses make both eyes dark."""
+    (left_x, eye_y), (right_x, _), _, (_, mouth_y), _ = geometry.anchors
+    middle_x, eye_px = (left_x + right_x) / 2, right_x - left_x
+
+    def patch(image: Pixels, x: float, y: float, width: float, height: float) -> Pixels:
+        """Its size is in distances between the eyes."""
+        size = max(round(width * eye_px), 1), max(round(height * eye_px), 1)
+        return cv2.getRectSubPix(image, size, (x, y))
+
+    def level(x: float, y: float, width: float, height: float) -> float:
+        return cv2.mean(patch(grey, x, y, width, height))[0] + _DARK_LEVELS
+
+    def hue(y: float, width: float, height: float) -> Pixels:
+        colour = np.add(cv2.mean(patch(face, middle_x, y, width, height))[:3], 2 * _DARK_LEVELS)
+        return np.asarray(colour / colour.sum())
+
+    grey = face if face.ndim == 2 else cv2.cvtColor(face, cv2.COLOR_BGR2GRAY)
+    mouth = patch(grey, middle_x, mouth_y - 0.15 * eye_px, 0.9, 0.75).astype(np.float32)
+    cells = cv2.resize(mouth, (5, 9), interpolation=cv2.INTER_AREA)
+    lines = float(np.abs(np.diff(cells, 2, axis=0)).mean()) / (cv2.mean(cells)[0] + _DARK_LEVELS)
+    eyes = max(
+        level(x, eye_y, 0.55, 0.4) / level(x, eye_y + 0.62 * eye_px, 0.4, 0.25)
+        for x in (left_x, right_x)
+    )
+    tint = 0.0
+    if face.ndim == 3:
+        tint = float(np.abs(hue(mouth_y - 0.25 * eye_px, 1.2, 0.6) - hue(eye_y, 0.3, 0.4)).sum())
+    return max(_ramp(lines, _MOUTH_DETAIL), _ramp(eyes, _EYE_LEVEL), _ramp(tint, _MOUTH_TINT))
+
+
+def _ramp(measure: float, ends: tuple[float, float]) -> float:
+    return min(max((measure - ends[0]) / (ends[1] - ends[0]), 0), 1)

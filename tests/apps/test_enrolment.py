@@ -1,4 +1,3 @@
-import dataclasses
 import logging
 import shutil
 import stat
@@ -15,7 +14,7 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.frame import BgrPicture, Frame
 from edgeface.model.metadata import person_id
 from edgeface.people.report import UnusablePhotosError
-from edgeface.people.store import read_earlier, write_model
+from edgeface.people.store import read_earlier
 from edgeface.subscribers.dashboard import history
 from edgeface.subscribers.site import Visit
 from tools.support.rig.mjpeg import mjpeg_camera
@@ -54,12 +53,12 @@ def test_enrolling_creates_the_model(model, studio, eileen_jpg, command):
 
 
 def test_enrolling_leaves_the_others_as_they_were(trained, studio, eileen_jpg):
-    [before] = read_earlier(trained).folder_sums
+    [before] = read_earlier(trained).views.vectors
     assert views(edgeface.enroll("Eileen", eileen_jpg, model=trained)) == {
         "Eileen": (0, 1),
         "Grace": (1, 0),
     }
-    assert (read_earlier(trained).folder_sums[1] == before).all()
+    assert (read_earlier(trained).views.vectors[1] == before).all()
     assert studio.who(trained) == ("Grace", "Eileen")
 
 
@@ -91,20 +90,44 @@ def test_a_mistyped_file_is_not_passed_over(trained, eileen_jpg):
     assert "is no photo or clip" in note.text
 
 
-def test_adding_takes_more_views_and_points_out_another_face(trained, photos, eileen_jpg):
-    report = edgeface.enroll("Grace", [photos / "Grace", eileen_jpg], model=trained, add=True)
-    assert views(report) == {"Grace": (1, 2)}
-    doubt, remedy = report.notes
-    assert (doubt.kind, doubt.file) == ("doubtful_photo", eileen_jpg)
-    assert "enroll Grace anew with --replace" in str(remedy)
+@pytest.mark.parametrize("encoder", ["built in", "SFace"])
+def test_another_persons_photo_is_not_added_unless_forced(
+    request, encoder, model, photos, studio, eileen_jpg
+):
+    embedder = request.getfixturevalue("sface_copy") if encoder == "SFace" else None
+    edgeface.train(photos, model, embedder=embedder)
+    with pytest.raises(UnusablePhotosError, match="if it is them, add --force"):
+        edgeface.enroll("Grace", eileen_jpg, model=model, add=True)
+    report = edgeface.enroll("Grace", [photos / "Grace", eileen_jpg], model=model, add=True)
+    assert views(report) == {"Grace": (1, 1)}
+    assert [(note.kind, note.file) for note in report.notes] == [("doubtful_photo", eileen_jpg)]
+    assert studio.who(model) == ("Grace", None)
+    forced = edgeface.enroll("Grace", eileen_jpg, model=model, add=True, force=True)
+    assert views(forced) == {"Grace": (1, 2)}
 
 
-def test_adding_refuses_a_face_that_is_nothing_like_several_views(model, eileen_jpg):
-    edgeface.enroll("Ada", [eileen_jpg] * 2, model=model)
-    contents = read_earlier(model)
-    write_model(model, dataclasses.replace(contents, enrolled_sums=-contents.enrolled_sums))
-    with pytest.raises(UnusablePhotosError, match="with --replace"):
-        edgeface.enroll("Ada", eileen_jpg, model=model, add=True)
+def test_a_rename_in_the_folder_that_leaves_two_people_is_pointed_out(trained, photos):
+    edgeface.enroll("Grace", photos, model=trained, add=True)
+    (photos / "Grace").rename(photos / "Hopper")
+    notes = map(str, edgeface.train(photos, trained).notes)
+    assert any(note.startswith("Check: Grace is no longer in") for note in notes)
+
+
+def test_enrolling_can_choose_the_built_in_encoder(model, eileen_jpg, photos, command):
+    command(enroll_command, "Eileen", eileen_jpg, "-m", model, "--compensation", "scfa")
+    edgeface.enroll("Grace", photos, model=model, compensation="scfa")
+    assert str(edgeface.Model.open(model).metadata.encoder) == "built in, scfa"
+    with pytest.raises(WrongCallError, match="has another encoder"):
+        edgeface.enroll("Ada", photos, model=model, compensation="scwad")
+
+
+@pytest.mark.parametrize(("rows", "level"), [(slice(152, 240), 220), (slice(115, 156), 20)])
+def test_the_built_in_encoder_refuses_a_mask_or_sunglasses(model, studio, tmp_path, rows, level):
+    covered = studio.grace.copy()
+    covered[rows, 100:225] = level
+    with pytest.raises(UnusablePhotosError) as caught:
+        edgeface.enroll("Grace", studio.save(tmp_path / "a.jpg", covered), model=model)
+    assert "no mask or sunglasses" in caught.value.report.notes[0].text
 
 
 def test_a_second_name_for_an_enrolled_person_is_pointed_out(trained, photos):

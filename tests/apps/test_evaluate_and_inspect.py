@@ -33,6 +33,8 @@ def test_evaluation_counts_named_and_misnamed(probes, grace_model):
     result = evaluate(probes, grace_model)
     assert (result.named.count, result.named.total) == (2, 4)
     assert (result.misnamed.count, result.misnamed.total) == (1, 6)
+    assert (result.false_alarms.count, result.false_alarms.total) == (1, 4)
+    assert (result.caught.count, result.caught.total) == (1, 2)
     assert result.confusions == {("Twin", "Grace"): [probes / "Twin" / "1.jpg"]}
     assert (result.misses, result.notes) == ({"no face": 1, "stranger": 1}, ())
 
@@ -46,7 +48,9 @@ def test_a_label_in_another_case_is_still_that_person(tmp_path, studio, grace_mo
 def test_the_evaluate_command_prints_and_plots(probes, grace_model, command, tmp_path):
     result = command(evaluate_command, probes, "-m", grace_model, "--plot", tmp_path / "a.png")
     assert result.exit_code == 0
-    assert "Named     50.0% (2 of 4; 95% interval 15.0% to 85.0%)" in result.stdout
+    assert "Named         50.0% (2 of 4; 95% interval 15.0% to 85.0%)" in result.stdout
+    assert "False alarms  25.0% (1 of 4" in result.stdout
+    assert "Caught        50.0% (1 of 2" in result.stdout
     assert "Twin was taken for Grace in 1 photo" in result.stdout
     assert cv2.imread(str(tmp_path / "a.png")).std() > 10
     (probes / "Grace" / "empty.jpg").touch()

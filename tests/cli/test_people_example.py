@@ -24,6 +24,6 @@ def test_the_example_runs(photos, studio, tmp_path, monkeypatch, capsys):
             assert not ended.value.code
     printed = capsys.readouterr().out
     assert '"name": "Ada Visitor"' in printed
-    assert "Named     100.0% (1 of 1" in printed
-    assert "Misnamed  0.0% (0 of 2" in printed
+    assert "Named         100.0% (1 of 1" in printed
+    assert "Misnamed      0.0% (0 of 2" in printed
     assert [entry.name for entry in photos.iterdir()] == ["Grace"]

@@ -4,9 +4,10 @@ import pytest
 
 from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
 from edgeface.encoders.model_file import export
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import WrongCallError
 from edgeface.media.frame import BgrPicture
-from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.gallery import Gallery
 from edgeface.vision.finder import Finder
 from edgeface.vision.prepare import prepare
 
@@ -42,7 +43,7 @@ def test_one_photo_names_a_person_in_bad_views_and_nobody_else(encoder, finder, 
         return model.match([prepare(picture, finder.find(picture)[0], model.recipe)])[0]
 
     embedding = match(encoder.empty().load(), grace).embedding
-    model = Gallery(encoder, {"Grace": EmbeddingSum(embedding, 1)}).contents().load()
+    model = Gallery(encoder, {"Grace": ViewSet.of(embedding[None])}).contents().load()
     side_light = np.interp(np.arange(grace.shape[1]), (230, 300), (0.1, 1))[:, None]
     small = cv2.resize(grace, None, fx=0.28, fy=0.28, interpolation=cv2.INTER_AREA)
 

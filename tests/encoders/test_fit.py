@@ -10,9 +10,10 @@ import edgeface
 from edgeface.encoders import fit
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.fit_thresholds import left_out_scores
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.clip import read_clip
-from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.gallery import Gallery
 from edgeface.vision.prepare import Prepared
 from edgeface.vision.quality import Quality
 
@@ -43,8 +44,7 @@ def fitted(faces, recipe, pixels=None):
     encoder, notes = fit.fit_encoder(faces, recipe, pixels)
     run = encoder.empty().load().run
     folder = {
-        name: EmbeddingSum(fit.fit_template(run(pixels_of(own))[0]), len(own))
-        for name, own in faces.items()
+        name: ViewSet.of(fit.fit_views(run(pixels_of(own))[0])) for name, own in faces.items()
     }
     return Gallery(encoder, folder=folder).contents().load(), notes
 
@@ -162,6 +162,14 @@ def test_two_real_portraits_are_named_in_half_the_light(tmp_path, grace, eileen)
     model = trained(tmp_path, {"Grace": grace, "Eileen": eileen})
     assert edgeface.identify(grace // 2, model)[0].name == "Grace"
     assert edgeface.identify(eileen // 2, model)[0].name == "Eileen"
+
+
+def test_a_fitted_model_is_fitted_again_in_the_same_way(tmp_path, photos, model, studio):
+    studio.save(photos / "Eileen.jpg", studio.eileen)
+    edgeface.train(photos, model, fit=True, compensation="hist", pixels=3000)
+    first = model.read_bytes()
+    edgeface.train(photos, model)
+    assert model.read_bytes() == first
 
 
 def test_strangers_in_the_same_studio_are_not_named(tmp_path, data):

@@ -1,4 +1,4 @@
-import sys
+import warnings
 
 import cv2
 import numpy as np
@@ -7,13 +7,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import edgeface
-from edgeface.encoders import pretrained as embedder
+from edgeface.encoders.graph_builder import GraphBuilder
 from edgeface.encoders.model_file import export, unpack
-from edgeface.encoders.pretrained import SFACE_FILE, load_embedder, mean_faces
+from edgeface.encoders.pretrained import load_embedder, mean_faces
 from edgeface.errors import EdgefaceError
-from edgeface.media.frame import BgrPicture
-from edgeface.vision.crop import crop
-from edgeface.vision.finder import Finder
+from tools.support.peer import MOBILEFACENET
 
 FEATURES = 3 * 14 * 14
 WEIGHTS = np.random.default_rng(0).normal(size=(FEATURES, 64)).astype(np.float32)
@@ -93,21 +91,74 @@ def test_a_network_gives_the_same_vectors_however_it_was_exported(network, faces
     assert unpack(stored, "model").load().run(bgr)[0] == pytest.approx(expected, abs=1e-4)
 
 
-def test_sface_is_aligned_and_fed_as_opencv_does_it(network, eileen):
-    path = network(SFACE_FILE, shape=(1, 3, 112, 112), opset=11, scales_itself=True)
-    with Finder() as finder:
-        landmarks = finder.find(BgrPicture(eileen))[0]
-    opencv = cv2.FaceRecognizerSF.create(str(path), "")
-    row = np.array([*landmarks.box, *landmarks.points.ravel(), 1], np.float32)
-    aligned = opencv.alignCrop(eileen, row)
-    expected = opencv.feature(aligned)[0]
+def fed_otherwise(source, path, operator, *constants, **attributes):
+    """The real network behind a step that undoes another convention."""
+    model = onnx.load(source)
+    name, model.graph.input[0].name = model.graph.input[0].name, "given"
+    graph = GraphBuilder("undo/")
+    graph.add(operator, "given", *constants, output=name, **attributes)
+    model.graph.node.insert(0, graph.nodes[0])
+    model.graph.initializer.extend(graph.constants)
+    onnx.save(model, path)
+    return path
 
-    model = load_embedder(path).empty().load()
-    ours = crop(BgrPicture(eileen), landmarks.points, model.recipe.geometry, grey=False)
 
-    assert np.abs(ours.astype(int) - aligned).mean() < 1
-    embedding = model.run(ours[None].astype(np.float32))[0][0]
-    assert embedding @ expected / np.linalg.norm(expected) > 0.9999
+@pytest.mark.parametrize(
+    ("name", "step", "attributes"),
+    [
+        (
+            "zero_to_one.onnx",
+            ["BatchNormalization", *np.float32([[255 / 128], [0], [0.5], [1]]).repeat(3, 1)],
+            {},
+        ),
+        ("adaface_ir18.onnx", ["Gather", np.array([2, 1, 0])], {"axis": 1}),
+    ],
+)
+def test_a_real_network_is_fed_as_it_was_trained(data, tmp_path, eileen, name, step, attributes):
+    face = cv2.resize(eileen[40:190, 150:300], (112, 112))[None].astype(np.float32)
+    plain, other = (
+        load_embedder(path).empty().load().run(face)[0]
+        for path in (
+            MOBILEFACENET,
+            fed_otherwise(MOBILEFACENET, tmp_path / name, *step, **attributes),
+        )
+    )
+    assert other == pytest.approx(plain, abs=1e-3)
+
+
+def test_the_zoos_batch_norm_with_spatial_0_is_taken(network, faces):
+    path = network(opset=8)
+    expected = load_embedder(path).empty().load().run(faces)[0]
+    neutral = np.float32([[1], [0], [0], [1]]).repeat(3, 1)
+    fed_otherwise(path, path, "BatchNormalization", *neutral, spatial=0)
+    assert load_embedder(path).empty().load().run(faces)[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_network_to_which_all_faces_are_more_alike_gets_a_higher_bar(network, faces):
+    centred = load_embedder(network())
+    vectors = pooled((faces - 127.5) / 128) @ WEIGHTS
+    bias = 1.7 * vectors.std(axis=0).mean() - vectors.mean(axis=0)
+    assert (
+        load_embedder(network(bias=bias)).info.thresholds.name > centred.info.thresholds.name + 0.1
+    )
+
+
+def test_the_same_network_wrapped_by_another_release_keeps_its_enrolments(
+    network, photos, model, eileen_jpg
+):
+    edgeface.enroll("Eileen", eileen_jpg, model=model, embedder=network(shape=(1, 3, 112, 112)))
+    report = edgeface.train(photos, model, embedder=network())
+    assert [(p.name, p.enrolled_views) for p in report.people] == [("Eileen", 1), ("Grace", 0)]
+
+
+def test_a_provider_that_cannot_start_is_refused(grace_model, monkeypatch):
+    listed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: listed)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(EdgefaceError, match="cannot start"),
+    ):
+        edgeface.Model.open(grace_model, provider="cuda")
 
 
 @pytest.mark.parametrize(
@@ -141,21 +192,6 @@ def test_files_that_are_no_network_are_refused(tmp_path, network, grace_model):
     ]:
         with pytest.raises(EdgefaceError, match=message):
             load_embedder(path)
-
-
-def test_sface_comes_from_the_hub_or_the_error_says_how_to_get_it(network, monkeypatch):
-    path = network(SFACE_FILE, scales_itself=True)
-    hub = {(embedder.SFACE_REPOSITORY, SFACE_FILE): str(path)}
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *key: hub[key])
-    assert load_embedder("sface").info.id == load_embedder(path).info.id
-
-    hub.clear()
-    with pytest.raises(EdgefaceError, match=f"fetch {SFACE_FILE}"):
-        load_embedder("sface")
-
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(EdgefaceError, match=r"\[sface\]"):
-        load_embedder("sface")
 
 
 def test_a_real_embedder_names_grace_in_the_dark_and_not_eileen(data, tmp_path, grace, eileen):

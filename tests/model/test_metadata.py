@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeface.encoders.model_file import export, unpack
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
 from edgeface.model.model import Model
-from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.gallery import Gallery
 from edgeface.people.lookalikes import lookalikes
 from edgeface.text import printable
 
@@ -32,18 +33,19 @@ def is_name(text):
 names = (
     st.text(st.characters(exclude_categories=["Cc"]), min_size=1).filter(is_name).map(clean_name)
 )
-sums = st.builds(
-    lambda seed, views: EmbeddingSum(
-        np.random.default_rng(seed).standard_normal(8, np.float32), views
+view_sets = st.builds(
+    lambda seed, drops: ViewSet.of(
+        np.random.default_rng(seed).standard_normal((len(drops), 8), np.float32), drops
     ),
     st.integers(0, 99),
-    st.integers(1, 10**6),
+    st.lists(st.floats(0, 2), min_size=1, max_size=3),
 )
 galleries = st.builds(
     Gallery,
     encoder=st.just(ENCODER),
-    folder=st.dictionaries(names, sums, max_size=4),
-    enrolled=st.dictionaries(names | st.just("Ada"), sums, max_size=4),
+    folder=st.dictionaries(names, view_sets, max_size=4),
+    enrolled=st.dictionaries(names | st.just("Ada"), view_sets, max_size=4),
+    rejected=st.dictionaries(st.just("Ada"), view_sets),
     retired=st.sets(names.map(person_id), max_size=3),
     saved=st.lists(st.builds(SavedPhoto), max_size=2),
     strangers=st.integers(0, 10**6),
@@ -115,7 +117,7 @@ def test_one_person_under_two_names_is_found_in_a_large_gallery():
     info = ENCODER.info.model_copy(update={"dimensions": 256})
     sums = np.random.default_rng(0).standard_normal((1500, 256), np.float32)
     sums[1400], sums[601] = sums[3], sums[600]
-    folder = {f"{row:04}": EmbeddingSum(total, 1) for row, total in enumerate(sums)}
+    folder = {f"{row:04}": ViewSet.of(total[None]) for row, total in enumerate(sums)}
     contents = Gallery(type(ENCODER)(ENCODER.graph, info), folder).contents()
     assert [note.text[7:20] for note in lookalikes(contents)] == ["0003 and 1400", "0600 and 0601"]
     assert [note.text[7:20] for note in lookalikes(contents, "1400")] == ["0003 and 1400"]

@@ -1,20 +1,38 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from galleries import GOOD, PLAIN
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.metadata import Person, person_id
+from edgeface.model.verdict import Judge
 from edgeface.vision.quality import Quality
 
-THRESHOLDS = Thresholds(name=0.4, per_decade=0.05, doubt=0.2, same_face=0.4)
-GOOD = Quality(face_px=100, contrast=35, sharpness=0.35, turn_deg=5)
+THRESHOLDS = PLAIN.model_copy(update={"name_rise": 0.2, "floor_rise": 0.1, "grey_rise": 0.05})
 
 
-def judge(*scores, **quality):
-    scores = np.array(scores, np.float32)
-    return THRESHOLDS.judge(np.zeros(2, np.float32), scores, replace(GOOD, **quality))
+def judge(*scores, enrolled=({"folder_views": 1},), **quality):
+    """`enrolled` says how the people were, in turn."""
+    people = [Person(id=person_id(""), name="A", **how) for how in enrolled] * len(scores)
+    match = Judge(THRESHOLDS, people[: len(scores)]).match
+    return match(np.zeros(2, np.float32), np.array(scores, np.float32), replace(GOOD, **quality))
+
+
+def test_a_stranger_must_be_ruled_out_for_the_way_in_which_each_person_was_enrolled():
+    varied, poor = {"folder_views": 5, "agreement": 0.5}, {"folder_views": 1, "drop": 0.5}
+    assert judge(0.25, 0.05, enrolled=[varied, poor]).state == "stranger"
+    assert judge(0.25, 0.15, enrolled=[varied, poor]).state == "unsure"
+
+
+def test_varied_views_raise_the_bar_and_frames_of_one_moment_do_not():
+    assert judge(0.5, enrolled=[{"folder_views": 5, "agreement": 0.5}]).state == "unsure"
+    assert judge(0.5, enrolled=[{"enrolled_views": 8, "agreement": 0.95}]).state == "known"
+
+
+def test_a_view_without_colour_needs_more():
+    assert (judge(0.42).state, judge(0.42, greyness=1).state) == ("known", "unsure")
 
 
 @pytest.mark.parametrize(
@@ -57,6 +75,7 @@ def test_a_poor_view_needs_more_for_either_verdict(quality, reason):
         ({"contrast": 1}, "dark"),
         ({"sharpness": 0.03}, "blurred"),
         ({"turn_deg": 90}, "turned"),
+        ({"covered": 1}, "covered"),
     ],
 )
 def test_an_unusable_view_decides_nothing(quality, reason):
@@ -71,7 +90,7 @@ def test_an_unusable_view_decides_nothing(quality, reason):
     st.builds(Quality, st.floats(0, 200), st.floats(0, 60), st.floats(0, 1), st.floats(0, 90)),
 )
 def test_no_loss_of_quality_makes_a_name_easier(scores, quality):
-    match = THRESHOLDS.judge(np.zeros(2, np.float32), np.array(scores, np.float32), quality)
+    match = judge(*scores, **asdict(quality))
     if match.state == "known":
         assert judge(*scores).state == "known"
         assert match.support[match.best] >= 1 - 1e-6

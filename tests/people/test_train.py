@@ -161,9 +161,14 @@ def test_a_misfiled_photo_gives_nobody_the_name(photos, model, studio, intruders
     assert studio.who(model) == ("Grace", None)
 
 
-def test_of_two_photos_that_disagree_the_one_of_another_enrolled_person_goes(photos, model, studio):
+def test_of_two_photos_that_disagree_neither_is_used_unless_one_is_of_someone_known(
+    photos, model, studio
+):
     studio.save(photos / "Grace" / "2.jpg", studio.eileen)
-    assert noted(edgeface.train(photos, model), "doubtful_photo") == ["1.jpg", "2.jpg"]
+    with pytest.raises(UnusablePhotosError, match="no model was written") as caught:
+        edgeface.train(photos, model)
+    assert noted(caught.value.report, "doubtful_photo") == ["1.jpg", "2.jpg"]
+    assert views(edgeface.train(photos, model, force=True)) == {"Grace": 2}
     studio.save(photos / "Eileen.jpg", studio.take(studio.eileen, 3))
     assert noted(edgeface.train(photos, model), "wrong_photo") == ["2.jpg"]
     assert studio.who(model) == ("Grace", "Eileen")

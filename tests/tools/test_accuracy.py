@@ -1,42 +1,58 @@
 from pathlib import Path
 
-from tools.accuracy.__main__ import PROTOCOLS
-from tools.accuracy.product import ENCODERS, Figures
-from tools.accuracy.record import PAGE, read_record, shortfalls
-from tools.accuracy.rivals import with_hindsight
+import pytest
+from manual import ROOT
+
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
+from tools.accuracy.product import ENCODERS, yale_rank_one
+from tools.accuracy.record import Figures, Verdict, read_record, shortfalls, table_row
+from tools.accuracy.rivals import at_threshold, hindsight
 from tools.support.data import Row
+
+STRANGER, UNSURE = Verdict(None, True), Verdict(None, False)
 
 
 def rows(role, *people):
     return [Row(role, person, Path()) for person in people]
 
 
-def test_named_counts_the_probes_and_misnamed_counts_everyone():
-    tried = rows("probe", "ada", "ada", "bo", "bo") + rows("stranger", "cy")
-    assert Figures.of(tried, ["ada", None, "ada", "bo", "bo"], found=4) == Figures(50, 40, 80)
+def test_each_figure_counts_its_own_images():
+    tried = rows("probe", "ada", "ada", "bo", "bo", "bo") + rows("stranger", *["cy"] * 5)
+    ada, bo = Verdict("ada", False), Verdict("bo", False)
+    verdicts = [ada, STRANGER, ada, bo, None, bo, STRANGER, STRANGER, STRANGER, UNSURE]
+    assert Figures.of(tried, verdicts) == Figures(40, 20, 20, 60, 90)
 
 
 def test_hindsight_lets_one_stranger_in_a_hundred_through():
     tried = rows("probe", "ada", "ada") + rows("stranger", *["cy"] * 100)
     guesses = [("ada", 98.5), ("ada", 97.5), *(("ada", score) for score in range(100))]
-    figures = with_hindsight(tried, guesses)
-    assert (figures.named, round(figures.misnamed, 2)) == (50, 0.98)
+    assert at_threshold(tried, guesses, hindsight(tried, guesses)) == Figures(50, 1, 50, 99, 100)
 
 
-def test_the_check_fails_on_fewer_names_on_wrong_names_and_on_a_missing_record():
-    recorded = read_record("| % | a | b |\n|---|---|---|\n| base | 80.0 / 0.50 | 60.0 / 0.00 |\n")
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"named": 79}, None),
+        ({"named": 70}, "named fell from 80 to 70"),
+        ({"caught": 50}, "caught fell from 60 to 50"),
+        ({"found": 90}, "found fell from 100 to 90"),
+        ({"misnamed": 1.1}, "1.1% misnamed"),
+        ({"false_alarms": 6}, "6% false alarms"),
+    ],
+)
+def test_the_check_fails_on_any_figure_that_got_worse(change, fault):
+    then = Figures(80, 0.5, 1, 60, 100)
+    found = shortfalls({"ours": {"a": then._replace(**change)}}, {"ours": {"a": then}})
+    assert found == ([f"ours, a: {fault}"] if fault else [])
+    assert shortfalls({"new": {"a": then}}, {"ours": {"a": then}}) == ["new, a: not recorded"]
 
-    def faults(label, *cells):
-        return shortfalls({label: list(cells)}, recorded, ["a", "b"])
 
-    assert faults("base", "79.4 / 0.80", "65.0 / 0.00") == []
-    assert faults("base", "70.0 / 0.00", "90.0 / 1.10") == [
-        "base, a: 70.0 is below the recorded 80.0",
-        "base, b: 1.1% misnamed is over the limit",
-    ]
-    assert faults("new", "99 / 0", "99 / 0") == ["new is not recorded in accuracy.md"]
+def test_the_manual_shows_the_recorded_figures():
+    page, record = (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8"), read_record()
+    assert record.keys() >= ENCODERS.keys()
+    assert [row for each in record.items() if (row := table_row(*each)) not in page] == []
 
 
-def test_the_page_records_every_encoder_within_the_limit():
-    recorded = read_record(PAGE.read_text(encoding="utf-8"))
-    assert shortfalls({name: recorded[name] for name in ENCODERS}, recorded, PROTOCOLS) == []
+@pytest.mark.parametrize("compensation", BUILT_IN_COMPENSATIONS)
+def test_the_built_in_encoders_match_the_papers_best_on_its_yale_test(data, compensation):
+    assert yale_rank_one(compensation) >= 97.1

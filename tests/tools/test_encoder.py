@@ -10,10 +10,10 @@ from edgeface.arrays import unit
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.pretrained import mean_faces
 from tools.encoder import features
-from tools.encoder.background import split
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import HEIGHT, LFW, MARGIN, WIDTH, YALE
 from tools.encoder.projection import Branch, Fitting, fit_graph
+from tools.support.background import split
 from tools.support.data import read_protocol
 
 PEOPLE, PHOTOS = 8, 4

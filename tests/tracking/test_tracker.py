@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeface.model.metadata import Person
-from edgeface.model.thresholds import Match
+from edgeface.model.metadata import Person, person_id
+from edgeface.model.verdict import Match
 from edgeface.rectangles import Box, RotatedSquare
 from edgeface.tracking.track import Observation
 from edgeface.tracking.tracker import Tracker
 from edgeface.vision.landmarks import FaceLandmarks
 
-PEOPLE = (Person(name="A"), Person(name="B"))
+PEOPLE = tuple(Person(id=person_id(name), name=name) for name in "AB")
 SAME_FACE = 0.6
 FACES = dict(zip("ABxy", np.eye(4, dtype=np.float32), strict=True))
 

@@ -1,1 +1,1 @@
-"""Measures naming on the four protocols, beside the peer and LBPH."""
+"""Measures naming on the protocols, beside what one would use instead."""

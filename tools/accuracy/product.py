@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
 from os import cpu_count
 from pathlib import Path
 from typing import Any
@@ -17,38 +17,25 @@ from edgeface.encoders.built_in import built_in_encoder
 from edgeface.events.types import Face
 from edgeface.media.frame import BgrPicture
 from edgeface.model.model import Model
+from edgeface.people.report import UnusablePhotosError
 from edgeface.people.train import train
 from edgeface.rectangles import Box
 from edgeface.vision.crop import crop
+from tools.accuracy.record import Figures, Verdict
 from tools.support.aligned import YALE, light_of
 from tools.support.data import DATA, Row
 from tools.support.peer import MOBILEFACENET
 from tools.support.stills import TIGHT_SETS, off_centre_px, read_still, set_of
 
 ENCODERS: dict[str, dict[str, Any]] = {
-    "base": {},
-    "base, scfa": {"compensation": "scfa"},
-    "embedder": {"embedder": MOBILEFACENET},
-    "fit": {"fit": True},
+    "SFace": {},
+    "Built in": {"compensation": "scwad"},
+    "Built in, scfa": {"compensation": "scfa"},
+    "`--fit`": {"fit": True},
+    "`--embedder` MobileFaceNet": {"embedder": MOBILEFACENET},
 }
 # Yale B's first subset of lights, and the last of its fourth, in degrees off the camera's axis.
 _SUBSET_1_DEG, _SUBSET_4_DEG = 12, 83
-
-
-@dataclass(frozen=True, slots=True)
-class Figures:
-    """Percentages. Named is of the probes; misnamed and found are of probes and strangers."""
-
-    named: float
-    misnamed: float
-    found: float
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], names: Sequence[str | None], found: int) -> "Figures":
-        right = sum(name == row.person for row, name in zip(rows, names, strict=True))
-        wrong = sum(name is not None for name in names) - right
-        probes = sum(row.role == "probe" for row in rows)
-        return cls(100 * right / probes, 100 * wrong / len(rows), 100 * found / len(rows))
 
 
 def measure(rows: Sequence[Row], encoder: str) -> Figures:
@@ -62,8 +49,7 @@ def measure(rows: Sequence[Row], encoder: str) -> Figures:
     tried = [row for row in rows if row.role != "enrol"]
     with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
         faces = list(pool.map(central, tried))
-    names = [face.name if face else None for face in faces]
-    return Figures.of(tried, names, sum(face is not None for face in faces))
+    return Figures.of(tried, [Verdict(f.name, f.state == "stranger") if f else None for f in faces])
 
 
 def _train(rows: Sequence[Row], options: dict[str, Any]) -> Model:
@@ -76,7 +62,9 @@ def _train(rows: Sequence[Row], options: dict[str, Any]) -> Model:
                 cv2.imwrite(str(photo), read_still(row.path))
             else:
                 shutil.copyfile(row.path, photo)
-        train(photos, model, **options)
+        # Someone whose photos were refused is left out, and their probes are misses.
+        with suppress(UnusablePhotosError):
+            train(photos, model, **options)
         return Model.open(model)
 
 

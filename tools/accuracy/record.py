@@ -1,34 +1,85 @@
-"""The recorded figures, which are the tables of docs/accuracy.md, and what falls short of them."""
+"""The four figures, their recorded values, and what falls short of those."""
 
-import re
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
-PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
-MOST_MISNAMED = 1.0
-# Another processor rounds MediaPipe's sums differently, which moves a borderline face or two.
+from tools.support.data import Row
+
+RECORD = Path(__file__).with_name("recorded.json")
+# Percent. No change may pass these on any protocol.
+MOST_MISNAMED, MOST_FALSE_ALARMS = 1.0, 5.0
+# Points. Another processor rounds MediaPipe's sums differently, which moves a face or two.
 SLACK = 2.0
 
-# For each row of a table, the cells after its label.
-Table = Mapping[str, list[str]]
+
+class Verdict(NamedTuple):
+    name: str | None
+    stranger: bool
 
 
-def read_record(page: str) -> Table:
-    rows = re.findall(r"^\| ([^|]+) \|(.+)\|$", page, re.MULTILINE)
-    return {label: [cell.strip() for cell in cells.split("|")] for label, cells in rows}
+class Figures(NamedTuple):
+    """Percentages, as docs/accuracy.md defines them. Found is of probes and strangers."""
+
+    named: float
+    misnamed: float
+    false_alarms: float
+    caught: float
+    found: float
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], verdicts: Sequence[Verdict | None]) -> Self:
+        """None stands for an image in which no face was found."""
+        judged = [(row, verdict) for row, verdict in zip(rows, verdicts, strict=True) if verdict]
+        probes = sum(row.role == "probe" for row in rows)
+        alerts = [row.role for row, verdict in judged if verdict.stranger]
+        shares = (
+            sum(verdict.name == row.person for row, verdict in judged) / probes,
+            sum(verdict.name not in (None, row.person) for row, verdict in judged) / len(rows),
+            alerts.count("probe") / probes,
+            alerts.count("stranger") / (len(rows) - probes),
+            len(judged) / len(rows),
+        )
+        return cls(*(round(100 * share, 1) for share in shares))
 
 
-def shortfalls(measured: Table, recorded: Table, columns: list[str]) -> list[str]:
-    """A cell is a rate that must not fall, then perhaps a slash and the rate of wrong names."""
+# By system, then by protocol.
+Results = dict[str, dict[str, Figures]]
+
+
+def read_record() -> Results:
+    stored = json.loads(RECORD.read_text())
+    return {
+        system: {name: Figures(*each) for name, each in own.items()}
+        for system, own in stored.items()
+    }
+
+
+def write_record(results: Results) -> None:
+    lines = (f" {json.dumps(system)}: {json.dumps(own)}" for system, own in results.items())
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def table_row(system: str, by_protocol: Mapping[str, Figures]) -> str:
+    cells = (" / ".join(f"{figure:g}" for figure in each[:4]) for each in by_protocol.values())
+    return f"| {system} | {' | '.join(cells)} |"
+
+
+def shortfalls(measured: Results, recorded: Results) -> list[str]:
     found = []
-    for label, cells in measured.items():
-        if len(recorded.get(label, [])) != len(cells):
-            found.append(f"{label} is not recorded in {PAGE.name}")
-            continue
-        for column, cell, record in zip(columns, cells, recorded[label], strict=True):
-            (rate, *misnamed), least = map(float, cell.split("/")), float(record.split("/")[0])
-            if rate < least - (SLACK if misnamed else SLACK / 4):
-                found.append(f"{label}, {column}: {rate} is below the recorded {least}")
-            if misnamed and misnamed[0] > MOST_MISNAMED:
-                found.append(f"{label}, {column}: {misnamed[0]}% misnamed is over the limit")
+    for system, by_protocol in measured.items():
+        for protocol, now in by_protocol.items():
+            if (then := recorded.get(system, {}).get(protocol)) is None:
+                found.append(f"{system}, {protocol}: not recorded")
+                continue
+            faults = {
+                f"named fell from {then.named} to {now.named}": now.named < then.named - SLACK,
+                f"caught fell from {then.caught} to {now.caught}": now.caught
+                < then.caught - 2 * SLACK,
+                f"found fell from {then.found} to {now.found}": now.found < then.found - SLACK,
+                f"{now.misnamed}% misnamed": now.misnamed > MOST_MISNAMED,
+                f"{now.false_alarms}% false alarms": now.false_alarms > MOST_FALSE_ALARMS,
+            }
+            found += [f"{system}, {protocol}: {text}" for text, is_so in faults.items() if is_so]
     return found

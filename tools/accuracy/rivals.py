@@ -1,6 +1,7 @@
-"""The protocols through the peer and LBPH. They have no defaults, so each gets hindsight."""
+"""The protocols through other systems. With one threshold, whoever is not named is a stranger."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -11,29 +12,40 @@ from edgeface.media.frame import BgrPicture
 from edgeface.rectangles import Box
 from edgeface.vision.crop import crop
 from edgeface.vision.finder import Finder
-from tools.accuracy.product import Figures
+from tools.accuracy.record import Figures, Verdict
 from tools.support.data import Row
-from tools.support.peer import Peer
+from tools.support.peer import OpenCvPeer, Peer
 from tools.support.stills import central_face, off_centre_px, read_still
 
 # The nearest person and a score that rises with likeness, or None where no face was found.
 Guess = tuple[str, float] | None
 
 
-def with_hindsight(rows: Sequence[Row], guesses: Sequence[Guess]) -> Figures:
-    """At the lowest threshold that names at most 1% of this protocol's strangers."""
+def hindsight(rows: Sequence[Row], guesses: Sequence[Guess]) -> float:
+    """The lowest threshold that names at most 1% of this protocol's strangers."""
     strangers = [
         guess[1] if guess else -np.inf
         for row, guess in zip(rows, guesses, strict=True)
         if row.role == "stranger"
     ]
-    bar = sorted(strangers, reverse=True)[len(strangers) // 100]
-    names = [guess[0] if guess and guess[1] > bar else None for guess in guesses]
-    return Figures.of(rows, names, sum(guess is not None for guess in guesses))
+    return sorted(strangers, reverse=True)[len(strangers) // 100]
 
 
-def measure_peer(rows: Sequence[Row]) -> Figures:
-    peer = Peer()
+def at_threshold(rows: Sequence[Row], guesses: Sequence[Guess], bar: float) -> Figures:
+    verdicts = [g and Verdict(g[0] if g[1] > bar else None, g[1] <= bar) for g in guesses]
+    return Figures.of(rows, verdicts)
+
+
+def _measure(
+    guess: Callable[[tuple[Row, ...]], list[Guess]], rows: Sequence[Row], bar: float | None = None
+) -> Figures:
+    tried, guesses = [row for row in rows if row.role != "enrol"], guess(tuple(rows))
+    return at_threshold(tried, guesses, hindsight(tried, guesses) if bar is None else bar)
+
+
+@cache
+def _peer_guesses(kind: type[Peer], rows: tuple[Row, ...]) -> list[Guess]:
+    peer = kind()
 
     def embed(row: Row) -> Floats | None:
         bgr = read_still(row.path)
@@ -52,11 +64,10 @@ def measure_peer(rows: Sequence[Row]) -> Figures:
         scores = {person: float(vector @ template) for person, template in templates.items()}
         return max(scores.items(), key=lambda entry: entry[1])
 
-    tried = [row for row in rows if row.role != "enrol"]
-    return with_hindsight(tried, [guess(embed(row)) for row in tried])
+    return [guess(embed(row)) for row in rows if row.role != "enrol"]
 
 
-def measure_lbph(rows: Sequence[Row]) -> Figures:
+def _lbph_guesses(rows: Sequence[Row]) -> list[Guess]:
     """OpenCV's LBPH, on the faces that edgeface finds and crops."""
     geometry = built_in_encoder().info.recipe.geometry
 
@@ -77,5 +88,13 @@ def measure_lbph(rows: Sequence[Row]) -> Figures:
         photo, distance = lbph.predict(face)
         return known[photo][0], -distance
 
-    tried = [(row, face) for row, face in faces if row.role != "enrol"]
-    return with_hindsight([row for row, _ in tried], [guess(face) for _, face in tried])
+    return [guess(face) for row, face in faces if row.role != "enrol"]
+
+
+_sface_guesses = partial(_peer_guesses, OpenCvPeer)
+RIVALS: dict[str, Callable[[Sequence[Row]], Figures]] = {
+    "YuNet + SFace at 0.363": partial(_measure, _sface_guesses, bar=OpenCvPeer.THRESHOLD),
+    "YuNet + SFace, hindsight": partial(_measure, _sface_guesses),
+    "YuNet + MobileFaceNet, hindsight": partial(_measure, partial(_peer_guesses, Peer)),
+    "LBPH, hindsight": partial(_measure, _lbph_guesses),
+}

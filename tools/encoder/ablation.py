@@ -9,12 +9,12 @@ from tools.encoder import features
 from tools.encoder.finish import TEXTURE, make_encoder, network_branch
 from tools.encoder.gather import read_compensation
 from tools.encoder.projection import Fitting
-from tools.encoder.validation import PROTOCOLS, Crops, try_out
+from tools.support.validation import PROTOCOLS
 
 _SHOWN = ("office", "rooms", "wild", "harsh", "studio")
 
 
-def print_ablation(work: Path, fitting: Fitting, crops: Crops) -> None:
+def print_ablation(work: Path, fitting: Fitting) -> None:
     """The projections are fitted anew for each row. The network is the one that ships."""
     mask = np.load(work / "network.npz")["mask"]
     pixels, network = replace(TEXTURE, features=features.pixels), network_branch(work)
@@ -29,13 +29,13 @@ def print_ablation(work: Path, fitting: Fitting, crops: Crops) -> None:
     print("|---" * (3 + len(_SHOWN)) + "|")
     for label, name, masked, branches in variants:
         kept = mask if masked else np.ones_like(mask)
-        encoder, embeddings = make_encoder(
-            branches, kept, read_compensation(work, name), fitting, crops
+        encoder, validation = make_encoder(
+            branches, kept, read_compensation(work, name), fitting, work
         )
         cells = []
         for protocol in _SHOWN:
-            trials = try_out(PROTOCOLS[protocol], crops, embeddings, encoder.info.thresholds)
-            hindsight = replace(trials, bar=trials.bar + trials.strangers_excess(0.01))
+            trials = validation.try_out(PROTOCOLS[protocol], encoder.info.thresholds)
+            hindsight = replace(trials, over_bar=trials.over_bar - trials.strangers_excess(0.01))
             cells.append(f"{hindsight.rates()[0]:.0f}")
         print(
             f"| {label} | {name} | {'yes' if masked else 'no'} | {' | '.join(cells)} |", flush=True

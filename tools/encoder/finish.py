@@ -1,6 +1,5 @@
 """From the trained network to the built-in encoders, with thresholds from the held-out people."""
 
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from edgeface.vision.prepare import Recipe
 from tools.encoder import features
 from tools.encoder.gather import GEOMETRY
 from tools.encoder.projection import CONDITION_DIMENSIONS, Branch, Fitting, fit_graph
-from tools.encoder.validation import PROTOCOLS, Crops, embed, try_out
+from tools.support.validation import PROTOCOLS, Validation
 
 # No validation protocol may name more of its strangers. At 1%, other people went over the limit.
 STRANGERS_NAMED = 0.005
@@ -27,6 +26,8 @@ _THRESHOLDS = Thresholds(
     name=0,
     per_decade=0.04,
     doubt=0.15,
+    floor=0.1,
+    misfiled=0.2,
     same_face=0.55,
     conditions=Conditions(dimensions=CONDITION_DIMENSIONS, stretch=(0.82, 0.29, 0.27)),
     by_agreement=((0.27, -0.15), (0.5, 0)),
@@ -40,26 +41,15 @@ def network_branch(work: Path) -> Branch:
 
 
 def make_encoder(
-    branches: list[Branch], mask: Floats, compensation: Compensation, fitting: Fitting, crops: Crops
-) -> tuple[Encoder, dict[str, Floats]]:
-    """The encoder, and its embeddings of the held-out faces."""
+    branches: list[Branch], mask: Floats, compensation: Compensation, fitting: Fitting, work: Path
+) -> tuple[Encoder, Validation]:
     graph = fit_graph(branches, mask, compensation, fitting)
     recipe = Recipe(geometry=GEOMETRY, compensation=compensation)
-    embeddings = embed(Encoder.of(graph, "base", recipe, _THRESHOLDS), crops)
+    encoder = Encoder.of(graph, "base", recipe, _THRESHOLDS)
+    validation = Validation(encoder, work)
     name = max(
-        try_out(protocol, crops, embeddings, _THRESHOLDS).strangers_excess(STRANGERS_NAMED)
+        validation.try_out(protocol, _THRESHOLDS).strangers_excess(STRANGERS_NAMED)
         for protocol in PROTOCOLS.values()
     )
     thresholds = _THRESHOLDS.model_copy(update={"name": round(name + _UNSEEN_MARGIN, 3)})
-    return Encoder.of(graph, "base", recipe, thresholds), embeddings
-
-
-def print_validation(
-    crops: Crops, embeddings: Mapping[str, Floats], thresholds: Thresholds
-) -> None:
-    print(thresholds)
-    print("| % | named | strangers named | known called stranger | strangers called so |")
-    print("|---|---|---|---|---|")
-    for name, protocol in PROTOCOLS.items():
-        rates = try_out(protocol, crops, embeddings, thresholds).rates()
-        print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in rates)} |")
+    return encoder.with_info(thresholds=thresholds), validation

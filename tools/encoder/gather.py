@@ -14,9 +14,9 @@ from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.media.frame import BgrPicture
 from edgeface.vision.compensation import Compensation, Hist, Raw
 from edgeface.vision.crop import Geometry, crop
-from tools.encoder.background import Seen, look, split
 from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, MARGIN, MIDDLE_X, MOUTH_Y, NOSE_Y, WIDTH
 from tools.support.aligned import YALE_BACKGROUND, alignment, light_of, read_yale
+from tools.support.background import Seen, find_labelled, split
 from tools.support.compensations import FRONTAL_DEG, learn_scfa, learn_scwad
 from tools.support.stills import TIGHT_SETS, set_of
 
@@ -40,7 +40,7 @@ _SETS = ("lfw", *TIGHT_SETS)
 
 def gather(work: Path) -> None:
     """Write faces.npz, and each compensation with its statistics as JSON."""
-    fitting = list(look(split()[0], work / "fitting.pickle"))
+    fitting = list(find_labelled(split()[0], work / "fitting.pickle"))
     steady = _steady_points(fitting)
     fitting = [s for s in fitting if s.landmarks or s.row.person in steady]
 

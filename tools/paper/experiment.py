@@ -10,20 +10,21 @@ from numpy.typing import NDArray
 
 from edgeface.arrays import Doubles, Floats, Indices
 from edgeface.encoders.lda import Discriminant, null_space_lda
-from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.encoders.projection import projection_graph
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
-from edgeface.model.metadata import Metadata, Person
 from edgeface.model.model import Model
 from edgeface.model.thresholds import Thresholds
+from edgeface.people.gallery import Gallery
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.prepare import Recipe
 from tools.support.aligned import YALE
 from tools.support.compensations import LitFace
 
 # The paper has no strangers, so the top score always names.
-_CLOSED_SET = Thresholds(name=-1, per_decade=0, doubt=1, same_face=0)
+_CLOSED_SET = Thresholds(name=-1, per_decade=0, floor=0, misfiled=0, doubt=1, same_face=0)
 # Grey levels, added to a pixel's spread so that a constant pixel does not top the measure.
 _SPREAD_FLOOR = 1
 
@@ -94,9 +95,8 @@ class Experiment:
         graph = projection_graph(YALE, mask, _first(found, features))
         encoder = Encoder.of(graph, "fit", self._recipe, _CLOSED_SET)
         templates, _ = encoder.empty().load().run(self._shaped(self._gallery))
-        rows = tuple(Person(name=str(row)) for row in range(len(templates)))
-        metadata = Metadata(encoder=encoder.info, people=rows)
-        return ModelFile(graph, metadata, templates, np.zeros_like(templates)).load()
+        rows = {f"{row:09}": ViewSet.of(each[None]) for row, each in enumerate(templates)}
+        return Gallery(encoder, rows).contents().load()
 
     def hits(self, pixels: int | None = None, features: int | None = None) -> NDArray[np.bool_]:
         """For each probe, whether its nearest gallery face is the right person's."""

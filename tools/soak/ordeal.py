@@ -68,7 +68,7 @@ class Ordeal:
         for name, portrait in portraits.items():
             cv2.imwrite(str(folder / "photos" / f"{name}.png"), portrait)
             path = folder / f"{name}.onnx"
-            edgeface.train(folder / "photos", path)
+            edgeface.train(folder / "photos", path, compensation="scwad")
             self._models.append((path.read_bytes(), edgeface.Model.open(path).id))
             scene = list(swaying(portrait, 6 * FPS, SIZE))
             clip = record(folder / f"{name}.mp4", scene, FPS)

@@ -15,6 +15,7 @@ from pathlib import Path
 import edgeface
 from tools.support import scenes
 from tools.support.data import read_protocol
+from tools.support.peer import SFACE
 
 _EDGEFACE = [sys.executable, "-m", "edgeface"]
 
@@ -59,7 +60,7 @@ def main() -> None:
             folder, model = Path(scratch, "photos"), Path(scratch, "site.onnx")
             photos = fill(folder, people)[:2000]
             calls: dict[str, list[object]] = {
-                "train": ["train", folder, "-m", model],
+                "train": ["train", folder, "-m", model, "--embedder", SFACE],
                 f"identify {len(photos)} photos": ["identify", *photos, "-m", model],
                 "evaluate": ["evaluate", folder, "-m", model, "--plot", Path(scratch, "plot.png")],
                 "enroll from a 3 s clip": ["enroll", "new", clip, "-m", model],

@@ -17,6 +17,7 @@ import psutil
 import edgeface
 from edgeface.media.clip import read_clip
 from tools.support.data import DATA
+from tools.support.peer import SFACE
 from tools.support.rig.device import Device
 from tools.support.rig.rtsp import rtsp_server, rtsp_stream
 from tools.support.rig.scene import record
@@ -50,7 +51,7 @@ def make_site(folder: Path, seconds: float) -> tuple[Path, list[Path]]:
         frames = [frames[index * 25 // FPS] for index in range(len(frames) * FPS // 25)]
         played = islice(cycle(frames + frames[::-1]), round((seconds + 3) * FPS))
         clips.append(record(folder / f"{number}.mp4", played, FPS))
-    edgeface.train(folder / "photos", folder / "site.onnx")
+    edgeface.train(folder / "photos", folder / "site.onnx", embedder=SFACE)
     return folder / "site.onnx", clips
 
 

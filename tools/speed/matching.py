@@ -15,11 +15,12 @@ import numpy as np
 
 from edgeface import Model
 from edgeface.encoders.built_in import built_in_encoder
+from edgeface.encoders.view_set import ViewSet
 from edgeface.media.frame import BgrPicture
-from edgeface.people.gallery import EmbeddingSum, Gallery
+from edgeface.people.gallery import Gallery
 from edgeface.vision.prepare import prepare
 from tools.support import scenes
-from tools.support.peer import MOBILEFACENET, Peer
+from tools.support.peer import MOBILEFACENET, SFACE, Peer
 
 _ROUNDS = 25
 # Calls in a row. They are timed together, as the process clock is too coarse for one.
@@ -30,7 +31,7 @@ def crowded(people: int) -> Model:
     """Random templates: the time of a match does not depend on their values."""
     encoder = built_in_encoder()
     sums = np.random.default_rng(0).standard_normal((people, encoder.info.dimensions), np.float32)
-    folder = {f"person {number}": EmbeddingSum(row, 1) for number, row in enumerate(sums)}
+    folder = {f"person {number}": ViewSet.of(row[None]) for number, row in enumerate(sums)}
     return Gallery(encoder, folder).contents().load()
 
 
@@ -55,17 +56,18 @@ def main() -> None:
         return model.match([prepare(BgrPicture(bgr), landmarks, model.recipe)])
 
     kinds: dict[str, dict[str, object]] = {
-        "base encoder, scfa": {"compensation": "scfa"},
-        "base encoder, scwad": {"compensation": "scwad"},
+        "SFace": {"embedder": SFACE},
+        "built in, scwad": {"compensation": "scwad"},
+        "built in, scfa": {"compensation": "scfa"},
         "--fit": {"fit": True},
-        "--embedder": {"embedder": MOBILEFACENET},
+        "--embedder MobileFaceNet": {"embedder": MOBILEFACENET},
     }
     with tempfile.TemporaryDirectory() as folder:
         models = {
             name: Model.open(scenes.train_half(Path(folder), "model", **options))
             for name, options in kinds.items()
         }
-    models["base encoder, 10,000 people"] = crowded(10_000)
+    models["built in, 10,000 people"] = crowded(10_000)
     jobs: dict[str, Callable[[], object]] = {n: partial(match, m) for n, m in models.items()}
     jobs["MobileFaceNet"] = partial(peer.embed, bgr, peer.detect(bgr, 320)[:1])
     times = median_ms(jobs)

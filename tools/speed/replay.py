@@ -19,7 +19,7 @@ from edgeface.media.frame import Frame
 from edgeface.rectangles import Box
 from tools import visits
 from tools.support import scenes
-from tools.support.peer import MOBILEFACENET, Peer
+from tools.support.peer import SFACE, Peer
 
 # The faces that a contender shows in one frame, each with its name if it has one.
 Shown = list[tuple[Box, str | None]]
@@ -121,19 +121,17 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/speed"), help="keeps the clips")
     folder = parser.parse_args().folder
     cv2.setNumThreads(1)
-    base = Model.open(scenes.train_half(folder, "base"))
-    embedder = Model.open(scenes.train_half(folder, "embedder", embedder=MOBILEFACENET))
+    built_in = Model.open(scenes.train_half(folder, "built-in", compensation="scwad"))
+    sface = Model.open(scenes.train_half(folder, "sface", embedder=SFACE))
 
     def both() -> dict[str, Contender]:
-        return {"base encoder": ours(base), "--embedder": ours(embedder)}
+        return {"SFace": ours(sface), "built in": ours(built_in)}
 
     truth = [staged.cast[0][0] for staged in scenes.joined()]
     clip = scenes.record(scenes.joined(), folder / "joined.mp4")
     runs = race(clip, {**both(), "peer": peer(320), "peer at 5 fps": peer(320, every=5)})
     report("Talking heads, 640x480", runs, lambda shown: naming(shown, truth))
-    slow, quick = (
-        runs[n].ms - runs["decoding alone"].ms for n in ("peer at 5 fps", "base encoder")
-    )
+    slow, quick = (runs[n].ms - runs["decoding alone"].ms for n in ("peer at 5 fps", "built in"))
     print(f"  beyond decoding, built in costs {slow / quick:.1f}x less than the peer at 5 fps")
 
     wanted = visits.crowd_faces()

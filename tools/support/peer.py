@@ -1,4 +1,4 @@
-"""What one would assemble in place of edgeface: YuNet on OpenCV, MobileFaceNet on onnxruntime."""
+"""What one would assemble in place of edgeface: YuNet, with MobileFaceNet or SFace."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from edgeface.arrays import Floats, Pixels, unit
+from edgeface.encoders import sface
 from edgeface.encoders.pretrained import ARCFACE_GEOMETRY
 from edgeface.model.session import open_session
 from tools.support.aligned import alignment
 from tools.support.data import DATA
 
 MOBILEFACENET = DATA / "nets" / "mobilefacenet.onnx"
+SFACE = DATA / "nets" / sface.FILE
 _YUNET = DATA / "nets" / "yunet_2023mar.onnx"
 # The confidence that OpenCV's model zoo gives its YuNet wrapper.
 _CONFIDENCE = 0.6
@@ -45,3 +47,18 @@ class Peer:
         blob = cv2.dnn.blobFromImages(crops, 1 / 128, mean=(127.5,) * 3, swapRB=True)
         vectors: Floats = self._session.run(None, {"input": blob})[0]
         return unit(vectors)
+
+
+class OpenCvPeer(Peer):
+    """YuNet with SFace, both run by OpenCV as its model zoo shows."""
+
+    # The cosine at which the zoo calls two faces one person.
+    THRESHOLD = 0.363
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sface = cv2.FaceRecognizerSF.create(str(SFACE), "")
+
+    def embed(self, bgr: Pixels, faces: Floats | Sequence[Floats]) -> Floats:
+        vectors = [self._sface.feature(self._sface.alignCrop(bgr, face)) for face in faces]
+        return unit(np.array(vectors, np.float32).reshape(-1, 128))

@@ -50,7 +50,7 @@ def split() -> tuple[list[Row], list[Row]]:
     )
 
 
-def look(
+def find_labelled(
     rows: Sequence[Row], cache: Path, camera: Callable[[Pixels], Pixels] = lambda bgr: bgr
 ) -> Iterator[Seen]:
     """Each row as this camera shows it, with its face. The search is done once and cached."""

@@ -1,0 +1,116 @@
+"""Getting SFace's file: from a folder, from our cache, or once from the model hub."""
+
+import hashlib
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from edgeface.errors import EdgefaceError
+from edgeface.files import write_private
+
+log = logging.getLogger(__name__)
+
+REPOSITORY = "opencv/face_recognition_sface"
+REVISION = "3d7082438a6e4551e840c9b2bb60b71e8da4b524"
+FILE = "face_recognition_sface_2021dec_int8bq.onnx"
+SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
+_MEGABYTES = 10.7
+# A download that brings no new bytes for this long is given up.
+_STALL_S = 8.0
+_POLL_S = 0.2
+
+# The hub's client retries for minutes, cannot be interrupted, and takes its settings from the
+# environment when it is imported. So it gets a process of its own.
+_CLIENT = """
+import sys
+from huggingface_hub import constants, hf_hub_download
+constants.DOWNLOAD_CHUNK_SIZE = 1 << 14
+repository, file, revision, folder = sys.argv[1:]
+print(flush=True)
+try:
+    hf_hub_download(repository, file, revision=revision, local_dir=folder, token=False)
+except Exception as error:
+    status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+    print(f"the hub answered {status}" if status else "the connection to the hub failed")
+"""
+_CLIENT_SETTINGS = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
+
+
+class SFaceUnavailableError(EdgefaceError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"SFace cannot be had ({cause}): try again online, or put {FILE} from the Hugging Face "
+            f"repository {REPOSITORY} in a folder, and set EDGEFACE_NETS to it"
+        )
+        self.cause = cause
+
+
+def is_sface(path: Path) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == SHA256
+
+
+def sface_file() -> Path:
+    if folder := os.environ.get("EDGEFACE_NETS"):
+        given = Path(folder).expanduser() / FILE
+        if given.is_file() and not is_sface(given):
+            raise EdgefaceError(f"{given} is cut off or altered: fetch it again")
+        if given.is_file():
+            return given
+        log.warning("EDGEFACE_NETS is %s, which holds no %s.", folder, FILE)
+    cached = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgeface" / FILE
+    if cached.is_file() and is_sface(cached):
+        return cached
+    if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+        raise SFaceUnavailableError("HF_HUB_OFFLINE forbids the download")
+    log.warning(
+        "Downloading SFace (%.0f MB, Apache-2.0) from the Hugging Face hub, once, to %s.",
+        _MEGABYTES,
+        cached.parent,
+    )
+    with tempfile.TemporaryDirectory(prefix="edgeface-") as scratch:
+        content = _download(Path(scratch)).read_bytes()
+    try:
+        write_private(cached, content)
+    except EdgefaceError as error:
+        raise SFaceUnavailableError(f"{cached.parent} cannot be written") from error
+    return cached
+
+
+def _download(folder: Path) -> Path:
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", _CLIENT, REPOSITORY, FILE, REVISION, folder],
+        env=os.environ | _CLIENT_SETTINGS | {"HF_HOME": str(folder / "home")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as client:
+        assert client.stdout
+        try:
+            client.stdout.readline()  # A slow machine's imports are no stall.
+            _wait_while_growing(client, folder)
+        finally:
+            client.kill()
+        cause = client.stdout.read().strip()
+    if not (folder / FILE).is_file():
+        raise SFaceUnavailableError(cause or "the hub's client could not start")
+    if not is_sface(folder / FILE):
+        raise SFaceUnavailableError("the file that came is not the one that OpenCV published")
+    return folder / FILE
+
+
+def _wait_while_growing(client: "subprocess.Popen[str]", folder: Path) -> None:
+    most_bytes, grew_at = 0, time.monotonic()
+    while client.poll() is None:
+        time.sleep(_POLL_S)
+        with suppress(FileNotFoundError):  # The client renames its files.
+            size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+            if most_bytes < size < 2e6 * _MEGABYTES:
+                most_bytes, grew_at = size, time.monotonic()
+        if time.monotonic() - grew_at > _STALL_S:
+            raise SFaceUnavailableError(f"the hub sent nothing for {_STALL_S:.0f} s")

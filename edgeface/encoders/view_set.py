@@ -1,0 +1,45 @@
+"""Some of one person's views, as a model keeps them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeface.arrays import Floats
+
+
+@dataclass(frozen=True, slots=True)
+class ViewSet:
+    """A row for each view, so that any one can be taken out."""
+
+    vectors: Floats
+    # How many views each row sums. Model format 1 kept only sums, and every later row is one view.
+    counts: NDArray[np.int64]
+    # How far each view's poor quality lowers its person's floor, in units of `doubt`.
+    drops: Floats
+
+    @classmethod
+    def of(cls, vectors: Floats, drops: Sequence[float] | None = None) -> Self:
+        each = np.zeros(len(vectors)) if drops is None else np.array(drops)
+        return cls(vectors, np.ones(len(vectors), np.int64), each.astype(np.float32))
+
+    @classmethod
+    def joined(cls, sets: Sequence["ViewSet"]) -> Self:
+        return cls(
+            np.concatenate([each.vectors for each in sets]),
+            np.concatenate([each.counts for each in sets]),
+            np.concatenate([each.drops for each in sets]),
+        )
+
+    def __getitem__(self, rows: slice | Sequence[int]) -> "ViewSet":
+        return ViewSet(self.vectors[rows], self.counts[rows], self.drops[rows])
+
+    @property
+    def views(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def sum(self) -> Floats:
+        return np.asarray(self.vectors.sum(axis=0), np.float32)

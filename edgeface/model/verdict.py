@@ -1,0 +1,75 @@
+"""From one view's scores to a verdict on that view.
+
+A view is `known` at or above its best person's bar, a `stranger` below everyone's floor, and
+`unsure` otherwise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.events.types import Reason, State
+from edgeface.model.metadata import Person
+from edgeface.model.thresholds import Thresholds
+from edgeface.vision.quality import Quality
+
+_POOR_WEIGHT = 0.25
+# The best score must lead the next by this share of `doubt`, or the view could be of either person.
+_LEAD = 0.15
+# A floor stays this share of `doubt` below its bar, however a calibration has lowered that.
+_LEAST_BAND = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    state: State
+    reason: Reason | None
+    # The gallery row with the top score, and that score. None when nobody is enrolled.
+    best: int | None
+    score: float | None
+    # For each gallery row: at 1 or more this view names that person, below 0 it rules them out.
+    support: Floats
+    # How much this view counts beside others, from 0 (unusable) to 1.
+    weight: float
+    embedding: Floats
+
+
+class Judge:
+    """The thresholds, set for the way in which each of these people was enrolled."""
+
+    def __init__(self, thresholds: Thresholds, people: Sequence[Person]) -> None:
+        self._thresholds = thresholds
+        views = np.array([person.views for person in people], np.int_)
+        agreements = np.array([person.agreement for person in people], np.float32)
+        self.variety = thresholds.variety(views, agreements)
+        self._drops = np.array([person.drop for person in people], np.float32)
+        self._floors = thresholds.floor + thresholds.floor_rise * self.variety
+        # Where a person's own scores leave room, a higher bar keeps their relatives out.
+        self._own_bars = thresholds.bar(1) + thresholds.name_rise * self.variety
+
+    def band(self, quality: Quality) -> tuple[Floats, Floats]:
+        """Each person's bar and floor for a view of this quality."""
+        thresholds, view = self._thresholds, self._thresholds.appraise(quality)
+        shared_bar = thresholds.bar(len(self._floors)) + thresholds.grey_rise * quality.greyness
+        bars = np.maximum(self._own_bars, shared_bar) + view.cost * thresholds.doubt
+        floors = self._floors - (self._drops + view.drop) * thresholds.doubt
+        return bars, np.minimum(floors, bars - _LEAST_BAND * thresholds.doubt)
+
+    def match(self, embedding: Floats, scores: Floats, quality: Quality) -> Match:
+        view, (bars, floors) = self._thresholds.appraise(quality), self.band(quality)
+        support = (scores - floors) / (bars - floors)
+        best = int(scores.argmax()) if len(scores) else None
+        score = None if best is None else float(scores[best])
+        if not view.usable:
+            return Match("unsure", view.reason, best, score, support, 0, embedding)
+        weight = 1 - (1 - _POOR_WEIGHT) * view.poorness
+        if best is None or support.max() < 0:
+            return Match("stranger", None, best, score, support, weight, embedding)
+        if support[best] < 1:
+            reason = view.reason if view.poorness > 0.5 else "ambiguous"
+            return Match("unsure", reason, best, score, support, weight, embedding)
+        if np.count_nonzero(scores > scores[best] - _LEAD * self._thresholds.doubt) > 1:
+            return Match("unsure", "ambiguous", best, score, support, weight, embedding)
+        return Match("known", None, best, score, support, weight, embedding)

@@ -1,0 +1,105 @@
+"""Leaving out photos that may show someone else, who would then be given this person's name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.encoders.scoring import Scorer
+from edgeface.encoders.view_set import ViewSet
+from edgeface.people.report import Note
+from edgeface.people.select_subject import FileViews
+
+# A file is clearly of someone else if it scores below this share of what the others give each
+# other. Set by misfiling photos among the validation people.
+_SHARE_OF_AGREEMENT = 0.3
+
+
+@dataclass(slots=True)
+class Sorted:
+    """One person's files, by how well they agree."""
+
+    sure: list[FileViews] = field(default_factory=list)
+    # Unlike the others. Either side may be the wrong one.
+    doubtful: list[FileViews] = field(default_factory=list)
+    # Unlike others that agree well. With each, whom it shows, if that is known.
+    wrong: dict[Path, str | None] = field(default_factory=dict)
+
+    def outcome(self, name: str, *, force: bool) -> tuple[list[FileViews], list[Note]]:
+        """The files to use, and a note on each one that is in question."""
+        notes = [
+            Note(
+                "wrong_photo",
+                f"Left out: {file} shows {who or 'someone else'}, not {name}",
+                name,
+                file,
+            )
+            for file, who in self.wrong.items()
+        ]
+        for each in self.doubtful:
+            text = f"{each.file} is unlike the other photos of {name}"
+            text = f"Check: {text}" if force else f"Left out: {text}. If it is them, add --force"
+            notes.append(Note("doubtful_photo", text, name, each.file))
+        return self.sure + self.doubtful * force, notes
+
+
+def sort_files(files: Sequence[FileViews], scorer: Scorer, known: ViewSet | None = None) -> Sorted:
+    """`known` is what the model already has of this person."""
+    if not files or (len(files) == 1 and known is None):
+        return Sorted([*files])
+    embeddings, thresholds = np.array([each.embedding for each in files]), scorer.thresholds
+    wrong_below = -np.inf
+    if known is None:
+        scores, agreement = _against_core(embeddings, scorer)
+        if agreement >= thresholds.name:
+            wrong_below = min(_SHARE_OF_AGREEMENT * agreement, thresholds.misfiled)
+    else:
+        # New photos that agree only with each other may all show someone else.
+        scores = scorer(embeddings, known.sum[None], np.array([known.views]))[:, 0]
+    result = Sorted()
+    for each, score in zip(files, scores, strict=True):
+        if score < wrong_below:
+            result.wrong[each.file] = None
+        else:
+            (result.doubtful if score < thresholds.misfiled else result.sure).append(each)
+    return result
+
+
+def _against_core(embeddings: Floats, scorer: Scorer) -> tuple[Floats, float]:
+    """Each file's score against the core of the others, and how well that core agrees.
+
+    The core is the most typical two thirds. Leaving the rest out keeps two photos of one intruder
+    from confirming each other.
+    """
+
+    def against(chosen: Floats) -> Floats:
+        others = chosen @ embeddings - embeddings * chosen[:, None]
+        return scorer(embeddings, others, (chosen.sum() - chosen).astype(int)).diagonal()
+
+    typical = against(np.ones(len(embeddings), np.float32))
+    core = np.zeros(len(embeddings), np.float32)
+    core[np.argsort(-typical)[: max(2, len(embeddings) * 2 // 3)]] = 1
+    scores = against(core)
+    return scores, float(np.median(scores[core > 0]))
+
+
+def settle_by_others(people: dict[str, Sorted], scorer: Scorer) -> None:
+    """A doubtful file that would be given another's name is wrong, which may clear the rest."""
+    names = [name for name, own in people.items() if own.sure]
+    in_doubt = {name: own for name, own in people.items() if own.doubtful}
+    if not names or not in_doubt:
+        return
+    sums = np.array([np.sum([f.embedding for f in people[name].sure], axis=0) for name in names])
+    views, bar = np.array([len(people[n].sure) for n in names]), scorer.thresholds.bar(len(names))
+    for name, own in in_doubt.items():
+        scores = scorer(np.array([each.embedding for each in own.doubtful]), sums, views)
+        claimed = {
+            each.file: names[row.argmax()]
+            for each, row in zip(own.doubtful, scores, strict=True)
+            if row.max() >= bar and names[row.argmax()] != name
+        }
+        if rest := [each for each in own.sure + own.doubtful if each.file not in claimed]:
+            people[name] = sort_files(rest, scorer)
+            people[name].wrong |= own.wrong | claimed
