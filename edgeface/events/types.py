@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from edgeface.text import LABEL_CHARACTERS
 
@@ -11,8 +11,22 @@ State = Literal["known", "stranger", "unsure"]
 Reason = Literal["pending", "small", "dark", "blurred", "turned", "ambiguous"]
 Cause = Literal["gone", "corrected", "offline", "ended", "model"]
 
-LABEL_PATTERN = f"^[{LABEL_CHARACTERS}]+$"
-Label = Annotated[str, Field(pattern=LABEL_PATTERN)]
+# Subscribers store what they are sent and build topics from it, so every length has a limit.
+# In characters: room for any host's name, and for any name that a model accepts.
+LONGEST_NAME = 255
+LONGEST_EXPLANATION = 1000
+# Of faces or counts in one event: several times the faces that a camera follows.
+MOST_ITEMS = 1000
+
+LABEL_PATTERN = f"^[{LABEL_CHARACTERS}]{{1,{LONGEST_NAME}}}$"
+Name = Annotated[str, Field(max_length=LONGEST_NAME)]
+Label = Annotated[Name, Field(pattern=LABEL_PATTERN)]
+# Cut rather than refused: it may quote any library's error, and the status must still go out.
+Explanation = Annotated[
+    str,
+    AfterValidator(lambda text: text[:LONGEST_EXPLANATION]),
+    Field(json_schema_extra={"maxLength": LONGEST_EXPLANATION}),
+]
 
 
 class Record(BaseModel):
@@ -32,11 +46,11 @@ class Face(Record):
     """A face in a still, in the picture's pixels."""
 
     state: State
-    person: str | None = None
-    name: str | None = None
+    person: Name | None = None
+    name: Name | None = None
     score: float | None = None
     # Text rather than Reason, since a newer device may give reasons that we do not know.
-    reason: str | None = None
+    reason: Name | None = None
     box: tuple[int, int, int, int]
     eyes: tuple[tuple[float, float], tuple[float, float]]
 
@@ -48,12 +62,15 @@ class TrackedFace(Face):
     since: float
 
 
+TrackedFaces = Annotated[tuple[TrackedFace, ...], Field(max_length=MOST_ITEMS)]
+
+
 class BaseEvent(Record):
     v: Literal[1] = 1
     type: str
     device: Label
     camera: Label
-    boot: str
+    boot: Name
     seq: int
     frame: int
     live: bool
@@ -96,14 +113,14 @@ class Left(BaseEvent):
     type: Literal["left"] = "left"
     face: TrackedFace
     duration: float
-    cause: str
+    cause: Name
 
 
 class Faces(BaseEvent):
     """Where everyone in view is."""
 
     type: Literal["faces"] = "faces"
-    faces: tuple[TrackedFace, ...]
+    faces: TrackedFaces
     width: int
     height: int
 
@@ -113,13 +130,13 @@ class Status(BaseEvent):
 
     type: Literal["status"] = "status"
     online: bool
-    reason: str | None = None
+    reason: Explanation | None = None
     fps: float
     dropped: int
-    faces: tuple[TrackedFace, ...]
-    seqs: dict[str, int]
-    model: str
-    model_error: str | None = None
+    faces: TrackedFaces
+    seqs: Annotated[dict[Name, int], Field(max_length=MOST_ITEMS)]
+    model: Name
+    model_error: Explanation | None = None
 
 
 Event = Arrived | Identified | Stranger | Left | Faces | Status

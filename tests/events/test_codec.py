@@ -22,6 +22,7 @@ from edgeface.events import (
     parse_event,
 )
 from edgeface.events.codec import decode, encode
+from edgeface.model.metadata import MAX_NAME_LENGTH
 from edgeface.subscribers.site import Site
 from tools.event_schema import SCHEMA_FILE
 from tools.support.simulated import SimulatedCamera
@@ -104,6 +105,33 @@ def test_a_damaged_event_is_refused_or_harmless(data, value):
 def test_noise_is_never_taken_for_a_message(topic, rest):
     with pytest.raises(BadMessageError):
         decode([topic, *rest])
+
+
+def test_no_text_or_list_in_an_event_is_without_a_limit():
+    limits = {"string": "maxLength", "array": "maxItems", "object": "maxProperties"}
+    for record in event_schema()["$defs"].values():
+        for name, field in record["properties"].items():
+            for form in field.get("anyOf", [field]):
+                if form.get("type") in limits:
+                    assert form.keys() & {limits[form["type"]], "const", "enum"}, name
+
+
+def test_the_longest_name_that_a_model_takes_fits_and_a_huge_one_is_refused():
+    camera = SimulatedCamera("c" * 255)
+    fits, huge = (camera.visit(1, "é" * length)[1] for length in (MAX_NAME_LENGTH, 5_000_000))
+    assert decode(encode(fits)) == fits
+    with pytest.raises(BadMessageError, match=r"name: .* at most 255 characters$"):
+        decode(encode(huge))
+
+
+def test_a_long_error_is_cut_and_does_not_cost_the_device_its_status():
+    status = SimulatedCamera().status("x" * 70_000, model_error="y" * 70_000)
+    assert (status.reason, status.model_error) == ("x" * 1000, "y" * 1000)
+
+
+def test_a_camera_name_too_long_to_send_is_refused_at_the_start(grace_model):
+    with pytest.raises(edgeface.EdgefaceError, match="cannot name a camera"):
+        edgeface.Pipeline(grace_model, "c" * 256)
 
 
 def test_what_a_newer_device_adds_is_passed_over():
