@@ -3,6 +3,8 @@
 import logging
 import ssl
 import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,7 +15,7 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.extras import importing_extra
 
 with importing_extra("mqtt"):
-    from paho.mqtt.client import Client
+    from paho.mqtt.client import Client, MQTTMessage
     from paho.mqtt.enums import CallbackAPIVersion
     from paho.mqtt.reasoncodes import ReasonCode
 
@@ -37,17 +39,34 @@ class Login:
     insecure: bool = False
 
 
-class Broker:
-    """Keeps a topic at `online` while connected, and at `offline` after, however that ends.
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A message from the broker."""
 
-    Messages go at QoS 0. At QoS 1 paho would deliver a landmarks after an outage of any length.
+    topic: str
+    payload: str
+    # Whether it dates from before we subscribed.
+    retained: bool
+
+
+class Broker:
+    """Follows some topics, and leaves one at `offline`, however the connection ends.
+
+    Messages go at QoS 0. At QoS 1 paho would deliver a sighting after an outage of any length.
     """
 
-    def __init__(self, login: Login, client_id: str, availability: str) -> None:
-        # Rises at each connection: the broker may have restarted and forgotten what it retained.
+    def __init__(
+        self, login: Login, client_id: str, availability: str, followed: Sequence[str]
+    ) -> None:
+        # Rises at each connection, once what the broker retains on the followed topics is here.
         self.connections = 0
-        # paho calls itself connected a moment before it tells us, and so before that count rises.
+        # Whether the broker has ever been out of reach, and so perhaps lost its other clients.
+        self.was_away = False
+        # paho calls itself connected before that count rises.
         self._counted = False
+        self._followed = followed
+        self._unasked: list[str] = []
+        self._inbox: deque[MQTTMessage] = deque()
         self._availability = availability
         self._fatal = self._logged = ""
         self._client = Client(CallbackAPIVersion.VERSION2, client_id)
@@ -56,6 +75,8 @@ class Broker:
         self._client.on_connect = lambda _client, _data, _flags, code, _: self._answered(code)
         self._client.on_connect_fail = lambda *_: self._unreachable(sys.exception())
         self._client.on_disconnect = lambda _client, _data, _flags, code, _: self._dropped(code)
+        self._client.on_subscribe = lambda *_: self._subscribe_next()
+        self._client.on_message = lambda _client, _data, message: self._inbox.append(message)
         self._name = _configure(self._client, login)
 
     def is_connected(self) -> bool:
@@ -66,6 +87,11 @@ class Broker:
 
     def publish(self, topic: str, payload: str, *, retain: bool = False) -> bool:
         return not self._client.publish(topic, payload, retain=retain).rc
+
+    def receive(self) -> Iterator[Letter]:
+        while self._inbox:
+            message = self._inbox.popleft()
+            yield Letter(message.topic, message.payload.decode(errors="replace"), message.retain)
 
     def __enter__(self) -> Self:
         self._client.loop_start()
@@ -82,7 +108,14 @@ class Broker:
             problem = f"{self._name} refused us ({code}): check --username and the password"
             self._report(problem, is_refusal=code != "Server unavailable")
             return
-        self.publish(self._availability, "online", retain=True)
+        self._unasked = list(self._followed)
+        self._subscribe_next()
+
+    def _subscribe_next(self) -> None:
+        # MQTT marks no end to a topic's retained messages, but the next answer comes after them.
+        if self._unasked:
+            self._client.subscribe(self._unasked.pop(0))
+            return
         self.connections += 1
         self._counted, self._logged = True, ""
         log.info("Connected to %s.", self._name)
@@ -103,6 +136,7 @@ class Broker:
             self._report(f"{self._name} closed the connection{hint}")
 
     def _report(self, problem: str, *, is_refusal: bool = False) -> None:
+        self.was_away = True
         if is_refusal and not self.connections:
             self._fatal = problem
         elif not self._logged or (is_refusal and problem != self._logged):

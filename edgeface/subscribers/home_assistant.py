@@ -3,10 +3,12 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from edgeface.errors import WrongCallError
 from edgeface.events import Arrived, Identified, Left, Stranger
 from edgeface.subscribers.site import Camera
+from edgeface.text import LABEL_CHARACTERS
 
 EVENT_TYPES = ("arrived", "identified", "stranger", "left", "corrected")
 # States are not retained, so they are repeated for whoever has just subscribed.
@@ -43,6 +45,13 @@ _ENTITIES: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
+class Place(NamedTuple):
+    """The two names by which MQTT knows a camera."""
+
+    device: str
+    camera: str
+
+
 @dataclass(frozen=True, slots=True)
 class Topics:
     """Only devices and cameras name topics: their names are safe there, and people's are not."""
@@ -60,37 +69,66 @@ class Topics:
     def availability(self) -> str:
         return f"{self.prefix}/bridge/{self.bridge}"
 
-    def of(self, camera: Camera, leaf: str) -> str:
-        return f"{self.prefix}/{camera.device}/{camera.name}/{leaf}"
+    @property
+    def birth(self) -> str:
+        """Where Home Assistant says `online` once it has subscribed."""
+        return f"{self.discovery_prefix}/status"
+
+    @property
+    def followed(self) -> tuple[str, ...]:
+        """What the bridge reads. The birth is last, as nothing retained there is waited for."""
+        return f"{self.discovery_prefix}/event/+/+/config", f"{self.prefix}/+/+/removed", self.birth
+
+    def of(self, place: Place, leaf: str) -> str:
+        return f"{self.prefix}/{place.device}/{place.camera}/{leaf}"
+
+    def config(self, place: Place, kind: str, entity: str) -> str:
+        node = f"{self.prefix.replace('/', '_')}_{place.device}"
+        return f"{self.discovery_prefix}/{kind}/{node}/{place.camera}_{entity}/config"
+
+    def discovered_by(self, topic: str) -> Place | None:
+        """The camera whose discovery topic this is. Its Visit entity stands for them all."""
+        return _place_in(topic, self.config(_ANY_PLACE, "event", "visit"))
+
+    def removed_by(self, topic: str) -> Place | None:
+        return _place_in(topic, self.of(_ANY_PLACE, "removed"))
 
 
-def discovery(topics: Topics, camera: Camera) -> dict[str, str]:
+# Makes a topic into a pattern: no character of a prefix has a meaning in one.
+_ANY_PLACE = Place(f"([{LABEL_CHARACTERS}]+)", f"([{LABEL_CHARACTERS}]+)")
+
+
+def _place_in(topic: str, pattern: str) -> Place | None:
+    match = re.fullmatch(pattern, topic)
+    return Place(*match.groups()) if match else None
+
+
+def discovery(topics: Topics, place: Place) -> dict[str, str]:
     """By topic, the messages that make a camera a device in Home Assistant. They name nobody."""
-    identity = f"{topics.prefix}/{camera.device}/{camera.name}"
+    identity = f"{topics.prefix}/{place.device}/{place.camera}"
     shared = {
         "availability": [
             {"topic": topics.availability},
-            {"topic": topics.of(camera, "availability")},
+            {"topic": topics.of(place, "availability")},
         ],
         "availability_mode": "all",
         "device": {
             "identifiers": [identity],
-            "name": f"{camera.device} {camera.name}",
+            "name": f"{place.device} {place.camera}",
             "manufacturer": "edgeface",
             "model": "Camera",
         },
         "origin": {"name": "edgeface"},
     }
-    state = {"state_topic": topics.of(camera, "state"), "expire_after": EXPIRE_S}
+    state = {"state_topic": topics.of(place, "state"), "expire_after": EXPIRE_S}
     entities = {name: (kind, state | fields) for name, (kind, fields) in _ENTITIES.items()}
-    entities["who"][1]["json_attributes_topic"] = topics.of(camera, "state")
+    entities["who"][1]["json_attributes_topic"] = topics.of(place, "state")
     entities["visit"] = (
         "event",
-        {"state_topic": topics.of(camera, "event"), "event_types": EVENT_TYPES},
+        {"state_topic": topics.of(place, "event"), "event_types": EVENT_TYPES},
     )
-    node = f"{topics.prefix.replace('/', '_')}_{camera.device}"
     return {
-        f"{topics.discovery_prefix}/{kind}/{node}/{camera.name}_{name}/config": json.dumps(
+        topics.config(place, kind, name): json.dumps(
             {"name": name.capitalize(), "unique_id": f"{identity}/{name}"} | fields | shared
         )
         for name, (kind, fields) in entities.items()

@@ -1,5 +1,6 @@
 """Bridges devices to an MQTT broker."""
 
+import logging
 import socket
 import threading
 import time
@@ -7,21 +8,21 @@ import zlib
 from collections import deque
 from collections.abc import Sequence
 
-from edgeface.events import Arrived, Identified, Left, Stranger, Subscriber
+from edgeface.events import Arrived, Event, Identified, Left, Stranger, Subscriber
 from edgeface.events.subscriber import KeyFiles
-from edgeface.subscribers.broker import Broker, Login
-from edgeface.subscribers.home_assistant import (
-    REPEAT_S,
-    Topics,
-    discovery,
-    event_payload,
-    state_payload,
-)
-from edgeface.subscribers.site import Camera, Site
+from edgeface.subscribers.broker import Broker, Letter, Login
+from edgeface.subscribers.home_assistant import Place, Topics, event_payload
+from edgeface.subscribers.mirror import Mirror
+from edgeface.subscribers.site import Site
+
+log = logging.getLogger(__name__)
 
 # An event waits this long for the broker: enough for its restart, too short to greet someone
 # who has long gone.
 STALE_S = 30.0
+# After an outage, events wait this long for the broker's other clients, or until Home Assistant
+# says that it is back. It tries every 10 s, and then needs a moment to subscribe.
+RETURN_S = 15.0
 # Seconds between checks of the states and of whether to stop. An event is passed on at once.
 TURN_S = 0.1
 
@@ -39,60 +40,89 @@ def bridge(
         # The same at each start, yet different for two bridges, which would evict each other.
         identity = " ".join((socket.gethostname(), prefix, *sorted(subscriber.addresses)))
         topics = Topics(f"{zlib.crc32(identity.encode()):08x}", prefix, discovery_prefix)
-        with Broker(login, f"edgeface-{topics.bridge}", topics.availability) as broker:
+        client_id = f"edgeface-{topics.bridge}"
+        with Broker(login, client_id, topics.availability, topics.followed) as broker:
             _relay(subscriber, broker, topics, stop)
 
 
 def _relay(subscriber: Subscriber, broker: Broker, topics: Topics, stop: threading.Event) -> None:
-    site = Site()
-    mirror = _Mirror(broker, topics)
-    outbox: deque[tuple[float, str, str]] = deque()
-    turn_at = 0.0
+    site, owners = Site(), _Owners(subscriber.addresses)
+    mirror, outbox = Mirror(broker, topics), _Outbox(broker)
+    connection, turn_at = 0, 0.0
     while not stop.is_set():
         received = subscriber.receive_from(TURN_S)
-        now = time.monotonic()
+        now, has_news = time.monotonic(), False
         if received:
             address, message = received
             site.apply(address, message, time.time())
-            if isinstance(message, Arrived | Identified | Stranger | Left):
-                camera = site.cameras[address, message.device, message.camera]
-                outbox.append((now, topics.of(camera, "event"), event_payload(message)))
-        while outbox and now - outbox[0][0] > STALE_S:
-            outbox.popleft()
-        if broker.is_connected() and (outbox or now >= turn_at):
+            if isinstance(message, Event):
+                place = Place(message.device, message.camera)
+                is_owner = owners.claim(place, address)
+                if is_owner and isinstance(message, Arrived | Identified | Stranger | Left):
+                    outbox.add(topics.of(place, "event"), event_payload(message), now)
+                    has_news = True
+        if not broker.is_connected():
+            outbox.drop_stale(now)
+        elif has_news or now >= turn_at:
             turn_at = now + TURN_S
+            if connection != broker.connections:
+                connection = broker.connections
+                mirror.start_over()
+                outbox.held_until = now + RETURN_S if broker.was_away else now
+            for letter in broker.receive():
+                mirror.hear(letter)
+                if letter == Letter(topics.birth, "online", retained=False):
+                    outbox.held_until = now
             # States go first, so that an automation which an event starts reads fresh ones.
-            for camera in site.cameras.values():
-                mirror.show(camera, now)
-            while outbox and broker.publish(*outbox[0][1:]):
-                outbox.popleft()
-    for camera in site.cameras.values():
-        broker.publish(topics.of(camera, "availability"), "offline", retain=True)
+            cameras = {place: site.cameras[at, *place] for place, at in owners.addresses.items()}
+            mirror.show(cameras, now)
+            if now >= outbox.held_until:
+                outbox.flush()
+    outbox.flush()
+    for place in owners.addresses:
+        broker.publish(topics.of(place, "availability"), "offline", retain=True)
 
 
-class _Mirror:
-    """Keeps the broker's picture of each camera current, sending only what it lacks."""
+class _Owners:
+    """Gives a camera's topics to one address, when devices at several use the same names."""
 
-    def __init__(self, broker: Broker, topics: Topics) -> None:
+    def __init__(self, in_order: Sequence[str]) -> None:
+        self.addresses: dict[Place, str] = {}
+        self._in_order = in_order
+        self._refused: set[tuple[Place, str]] = set()
+
+    def claim(self, place: Place, address: str) -> bool:
+        owner = self.addresses.setdefault(place, address)
+        if owner != address and (place, address) not in self._refused:
+            # By the order given rather than heard, so that each start has the same outcome.
+            owner, refused = sorted((owner, address), key=self._in_order.index)
+            self.addresses[place] = owner
+            self._refused.add((place, refused))
+            log.error(
+                "Passing over %s/%s at %s, as %s has a camera with the same names: run one of "
+                "them with another --device.",
+                *place,
+                refused,
+                owner,
+            )
+        return owner == address
+
+
+class _Outbox:
+    """Events that wait for the broker, or for its other clients."""
+
+    def __init__(self, broker: Broker) -> None:
+        self.held_until = 0.0
         self._broker = broker
-        self._topics = topics
-        self._connection = 0
-        # By address and topic, the last payload and when it was sent.
-        self._sent: dict[tuple[str, str], tuple[str, float]] = {}
+        self._waiting: deque[tuple[float, str, str]] = deque()
 
-    def show(self, camera: Camera, now: float) -> None:
-        if self._connection != self._broker.connections:
-            self._connection = self._broker.connections
-            self._sent.clear()
-        availability = self._topics.of(camera, "availability")
-        if (camera.address, availability) not in self._sent:
-            for topic, config in discovery(self._topics, camera).items():
-                self._broker.publish(topic, config, retain=True)
-        for topic, payload, retain in (
-            (availability, "online" if camera.online else "offline", True),
-            (self._topics.of(camera, "state"), state_payload(camera), False),
-        ):
-            last, sent_at = self._sent.get((camera.address, topic), (None, now))
-            if payload != last or (not retain and now - sent_at >= REPEAT_S):
-                self._broker.publish(topic, payload, retain=retain)
-                self._sent[camera.address, topic] = payload, now
+    def add(self, topic: str, payload: str, now: float) -> None:
+        self._waiting.append((now, topic, payload))
+
+    def drop_stale(self, now: float) -> None:
+        while self._waiting and now - self._waiting[0][0] > STALE_S:
+            self._waiting.popleft()
+
+    def flush(self) -> None:
+        while self._waiting and self._broker.publish(*self._waiting[0][1:]):
+            self._waiting.popleft()

@@ -16,7 +16,8 @@ import pytest
 from manual import commands
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from wire import ANY_PORT, dead_address, running, until
+from paho.mqtt.publish import single
+from wire import ANY_PORT, EDGEFACE, dead_address, running, until
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Publisher
@@ -34,6 +35,7 @@ NAME = "Zoë #+/ O'Neil"
 STATE, EVENT, AVAILABILITY = (
     f"edgeface/pi/door/{leaf}" for leaf in ("state", "event", "availability")
 )
+BRIDGE, CONFIGS = "edgeface/bridge/.*", "homeassistant/.*/config"
 
 
 class Mosquitto:
@@ -62,6 +64,13 @@ class Mosquitto:
     def stop(self):
         self._process.kill()
         self._process.wait()
+
+    def publish(self, topic, payload, retain=False):
+        single(topic, payload, qos=1, retain=retain, hostname="127.0.0.1", port=self.port)
+
+    def retained(self, topic):
+        with self.listening() as heard:
+            return payloads([message for message in heard if message.retain], topic)
 
     @contextmanager
     def listening(self):
@@ -94,10 +103,10 @@ def broker(tmp_path, certificate):
 
 
 @contextmanager
-def bridged(login):
+def bridged(login, *others):
     stop = threading.Event()
     with Publisher(ANY_PORT) as publisher, ThreadPoolExecutor() as pool:
-        bridge = pool.submit(mqtt.bridge, [publisher.address], login, stop)
+        bridge = pool.submit(mqtt.bridge, [publisher.address, *others], login, stop)
         try:
             until(lambda: publisher.poll(0.05) or bridge.done())
             yield publisher, bridge
@@ -148,7 +157,11 @@ def test_home_assistant_discovers_a_camera_and_nothing_retained_names_anyone(bro
     automation = (Path(__file__).parents[2] / "examples/home_assistant.yaml").read_text()
     assert f"topic: {EVENT}\n" in automation
     condition, message = map(jinja2.Template, re.findall(r'"(.*\{\{.*)"', automation))
-    triggers = [{"trigger": {"payload_json": event}} for event in events]
+    assert re.findall(r"- (?:trigger|action): (.*)", automation) == [
+        *("mqtt", "persistent_notification.create")
+    ]
+    replayed = [event | {"live": False} for event in events]
+    triggers = [{"trigger": {"payload_json": event}} for event in events + replayed]
     assert [message.render(t) for t in triggers if condition.render(t) == "True"] == [
         f"{NAME} is at the door"
     ]
@@ -159,6 +172,8 @@ def test_after_a_broker_restart_all_is_announced_again_but_no_stale_event_follow
     broker, monkeypatch, stale_s, delivered
 ):
     monkeypatch.setattr(mqtt, "STALE_S", stale_s)
+    # Nobody says that Home Assistant is back, so the events go when this wait is over.
+    monkeypatch.setattr(mqtt, "RETURN_S", 1)
     camera, cable = SimulatedCamera(), Relay(broker.port)
     with cable, bridged(Login(f"mqtt://127.0.0.1:{cable.port}")) as (publisher, _):
         with broker.listening() as heard:
@@ -179,7 +194,120 @@ def test_after_a_broker_restart_all_is_announced_again_but_no_stale_event_follow
     events = [json.loads(text)["event_type"] for text in payloads(heard, EVENT)]
     assert events == [*delivered, "stranger"]
     assert len(payloads(heard, "homeassistant/.*")) == 5
-    assert payloads(heard, "edgeface/bridge/.*")[0] == payloads(heard, AVAILABILITY)[0] == "online"
+    assert payloads(heard, BRIDGE)[0] == payloads(heard, AVAILABILITY)[0] == "online"
+
+
+def test_events_from_an_outage_wait_for_home_assistant_to_come_back_too(broker, monkeypatch):
+    monkeypatch.setattr(mqtt, "RETURN_S", 600)
+    camera, cable = SimulatedCamera(), Relay(broker.port)
+    with cable, bridged(Login(f"mqtt://127.0.0.1:{cable.port}")) as (publisher, _):
+        with broker.listening() as heard:
+            publisher.send(camera.arrive(1))
+            until(lambda: payloads(heard, EVENT))
+        cable.kill()
+        broker.stop()
+        broker.start()
+        # A retained birth is old news, and says nothing of who is listening now.
+        broker.publish("homeassistant/status", "online", retain=True)
+        cable.restore()
+        until(lambda: broker.retained(BRIDGE) == ["online"])
+        publisher.send(camera.identify(1, "Ada"))
+        with broker.listening() as home_assistant:
+            until(lambda: "Ada" in "".join(payloads(home_assistant, STATE)))
+            # Had the event gone out with that state, it would be here before the next one.
+            publisher.send(camera.arrive(2))
+            until(lambda: '"faces": 2' in payloads(home_assistant, STATE)[-1])
+            assert not payloads(home_assistant, EVENT)
+            broker.publish("homeassistant/status", "online")
+            until(lambda: len(payloads(home_assistant, EVENT)) == 2)
+    assert [json.loads(text)["name"] for text in payloads(home_assistant, EVENT)] == ["Ada", None]
+
+
+def test_a_camera_that_died_with_its_bridge_is_offline_before_the_bridge_is_back(broker):
+    address, camera = f"tcp://127.0.0.1:{free_port()}", SimulatedCamera()
+    command = (*EDGEFACE, "mqtt", address, "--broker", broker.url)
+    with bridged(Login(broker.url)) as (neighbour, _), broker.listening() as heard:
+        neighbour.send(SimulatedCamera(device="shed").arrive(1))
+        until(lambda: payloads(heard, "edgeface/shed/door/event"))
+        with Publisher(address) as device, running(*command) as bridge:
+            assert device.poll(40), bridge.errors
+            device.send(camera.arrive(1))
+            until(lambda: payloads(heard, EVENT))
+        until(lambda: "offline" in payloads(heard, BRIDGE))
+        assert broker.retained(AVAILABILITY) == ["online"]
+        heard.clear()
+        with running(*command):
+            until(lambda: payloads(heard, BRIDGE))
+            assert payloads(heard, f"{AVAILABILITY}|{BRIDGE}") == ["offline", "online"]
+            assert broker.retained("edgeface/shed/door/availability") == ["online"]
+            heard.clear()
+            with Publisher(address) as device:
+                assert device.poll(40)
+                device.send(SimulatedCamera(boot="next").status())
+                until(lambda: payloads(heard, AVAILABILITY))
+            # The empty room comes first, or the last visitor would show for a moment.
+            state, availability = payloads(heard, f"{STATE}|{AVAILABILITY}")[:2]
+            assert (json.loads(state)["summary"], availability) == ("nobody", "online")
+
+
+def test_a_device_deleted_in_home_assistant_stays_deleted_until_it_is_asked_for(broker):
+    camera, mark = SimulatedCamera(), "edgeface/pi/door/removed"
+    with bridged(Login(broker.url)) as (publisher, _):
+        with broker.listening() as heard:
+            publisher.send(camera.status())
+            until(lambda: payloads(heard, STATE))
+        for topic in {m.topic for m in heard if re.fullmatch(CONFIGS, m.topic)}:
+            broker.publish(topic, "", retain=True)
+        until(lambda: broker.retained(mark))
+        broker.stop()
+        broker.start()
+        until(lambda: broker.retained(AVAILABILITY))
+        assert not broker.retained(CONFIGS)
+    with broker.listening() as heard, bridged(Login(broker.url)) as (publisher, _):
+        publisher.send(camera.arrive(1))
+        until(lambda: payloads(heard, EVENT))
+        assert not any(payloads(heard, CONFIGS))
+        broker.publish(mark, "", retain=True)
+        until(lambda: len(broker.retained(CONFIGS)) == 5)
+        assert not broker.retained(mark)
+
+
+def test_of_two_devices_with_the_same_names_only_the_first_given_is_passed_on(broker, caplog):
+    ours, twin = SimulatedCamera(), SimulatedCamera(boot="twin")
+    with (
+        Publisher(ANY_PORT) as second,
+        broker.listening() as heard,
+        bridged(Login(broker.url), second.address) as (first, _),
+    ):
+        assert second.poll(40)
+        second.send(twin.status())
+        until(lambda: payloads(heard, STATE))
+        first.send(ours.arrive(1))
+        until(lambda: payloads(heard, EVENT))
+        heard.clear()
+        for event in (*twin.visit(1, "Bea"), twin.status("unplugged")):
+            second.send(event)
+        # Its other camera has a name of its own, and shows that all the above has been read.
+        second.send(SimulatedCamera("yard", boot="twin").arrive(1))
+        until(lambda: payloads(heard, "edgeface/pi/yard/event"))
+        first.send(ours.identify(1, "Ada"))
+        until(lambda: payloads(heard, EVENT))
+        assert [json.loads(text)["name"] for text in payloads(heard, EVENT)] == ["Ada"]
+        assert {json.loads(text)["faces"] for text in payloads(heard, STATE)} == {1}
+        assert not payloads(heard, AVAILABILITY)
+    [error] = [record.message for record in caplog.records if record.levelname == "ERROR"]
+    assert re.match(f"Passing over pi/door at {second.address}, .* --device", error)
+
+
+def test_a_huge_name_is_passed_over_and_the_bridge_goes_on(broker):
+    camera = SimulatedCamera()
+    with broker.listening() as heard, bridged(Login(broker.url)) as (publisher, _):
+        publisher.send(camera.status().model_copy(update={"camera": "c" * 70_000}))
+        for event in (*camera.visit(1, "n" * 5_000_000), camera.arrive(2)):
+            publisher.send(event)
+        until(lambda: '"track": 2' in "".join(payloads(heard, EVENT)))
+    assert [json.loads(text)["event_type"] for text in payloads(heard, EVENT)] == ["arrived"] * 2
+    assert len(payloads(heard, CONFIGS)) == 5
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
@@ -203,7 +331,7 @@ def test_the_manuals_command_with_keys_tls_and_a_password_leaves_offline_behind(
         until(lambda: payloads(heard, EVENT))
         getattr(bridge, ending)()
         assert bridge.wait(40) == (0 if ending == "terminate" else -9)
-        until(lambda: payloads(heard, "edgeface/bridge/.*") == ["online", "offline"])
+        until(lambda: payloads(heard, BRIDGE) == ["online", "offline"])
 
 
 def test_a_wrong_password_or_an_untrusted_broker_is_one_line_without_the_password(
@@ -224,7 +352,7 @@ def test_a_bridge_waits_for_a_broker_that_starts_later(broker):
     with bridged(Login(broker.url)):
         broker.start()
         with broker.listening() as heard:
-            until(lambda: payloads(heard, "edgeface/bridge/.*"))
+            until(lambda: payloads(heard, BRIDGE))
 
 
 @pytest.mark.parametrize(
