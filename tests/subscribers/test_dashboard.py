@@ -84,6 +84,18 @@ def test_a_visit_that_outlasts_a_restart_of_the_dashboard_is_one_visit(publisher
         assert [visit["name"] for visit in visits(url)] == ["Ada"]
 
 
+def test_a_huge_name_is_neither_shown_nor_stored(publisher, serve):
+    camera = SimulatedCamera()
+    with serve() as url:
+        assert publisher.poll(PATIENCE_S)
+        publisher.send(camera.status().model_copy(update={"camera": "c" * 70_000}))
+        for event in (*camera.visit(1, "n" * 5_000_000), *camera.visit(2, "Ada")):
+            publisher.send(event)
+        until(lambda: "Ada" in [visit["name"] for visit in visits(url)])
+        assert {visit["name"] for visit in visits(url)} == {"Ada", None}
+        assert [c["camera"] for c in json.loads(ask(url, "/api/live").body)["cameras"]] == ["door"]
+
+
 def test_a_corrected_visit_shows_the_right_name_and_its_best_snapshot(publisher, serve):
     camera = SimulatedCamera()
     with serve() as url:
