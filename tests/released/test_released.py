@@ -18,6 +18,7 @@ from edgeface.events import Publisher, Subscriber
 from edgeface.events.keyring import add_subscriber
 from edgeface.runtime.settings import load_settings
 from edgeface.subscribers.dashboard.history import create_history, open_history, resume
+from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire
 from edgeface.subscribers.dashboard.search import Query, search, snapshot_of
 from tools.support.simulated import SimulatedCamera
 
@@ -67,8 +68,9 @@ def test_keys_1_still_admit_their_subscriber_after_another_is_added(released):
         assert next_of(heard, "arrived").face.track == 7
 
 
-def test_history_1_keeps_its_visits_snapshots_and_retention(released):
-    create_history(path := released / "history-1.sqlite")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_history_keeps_its_visits_snapshots_and_retention(released, version):
+    create_history(path := released / f"history-{version}.sqlite")
     with open_history(path) as database:
         assert resume(database, None) == 0
         rows = search(database, Query(), 10)
@@ -79,6 +81,21 @@ def test_history_1_keeps_its_visits_snapshots_and_retention(released):
         (1798761600, 4.5, "door", "known", "Stripës", 0.75, "gone"),
     ]
     assert (rows[0].reason, rows[1].corrected, rows[2].person) == ("dark", 1, "921741e6cc0eb980")
+
+
+def test_history_1_learns_the_time_from_its_last_visit(released, monkeypatch):
+    year_ahead = 1798761720 + 365 * DAY_S
+    monkeypatch.setattr("time.time", lambda: year_ahead)
+    for _start in range(2):
+        create_history(path := released / "history-1.sqlite")
+    with open_history(path) as database:
+        assert clock_jump(database, year_ahead) == 365 * DAY_S
+
+
+def test_history_2_remembers_a_jump_of_a_year(released):
+    create_history(path := released / "history-2.sqlite")
+    with open_history(path) as database:
+        assert [expire(database, 1798761720 + days * DAY_S, 30) for days in (394, 396)] == [0, 3]
 
 
 def test_settings_1_mean_what_they_meant(released):

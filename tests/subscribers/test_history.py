@@ -152,7 +152,7 @@ def test_visits_wait_while_the_file_cannot_be_written(path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "schema 2, and this release reads 1: upgrade"),
+        ("PRAGMA user_version = 3", "schema 3, and this release reads 2: upgrade"),
         ("PRAGMA application_id = 0", "not an edgeface history"),
     ],
 )

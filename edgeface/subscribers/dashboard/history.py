@@ -1,4 +1,4 @@
-"""Visits on disk: the file, its schema, and everything that writes to it."""
+"""Visits on disk: the file, its schema, and saving and erasing."""
 
 import os
 import sqlite3
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
-from edgeface.subscribers.site import LOST, Visit, first_id_at
+from edgeface.subscribers.site import LOST, Visit
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 # "EdgF", which tells our files from other programs' databases.
 APPLICATION_ID = 0x45646746
 DEFAULT_RETENTION_DAYS = 30.0
@@ -20,7 +20,7 @@ DEFAULT_RETENTION_DAYS = 30.0
 BUSY_S = 60.0
 
 # Ids sort by time, so the table and each index on it are in order of time already.
-_SCHEMA = f"""
+_SCHEMA_1 = f"""
 BEGIN;
 CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT, person TEXT, UNIQUE (name, person));
 CREATE TABLE cameras (id INTEGER PRIMARY KEY, device TEXT, camera TEXT, UNIQUE (device, camera));
@@ -39,7 +39,19 @@ CREATE TABLE erased (id INTEGER PRIMARY KEY);
 CREATE TABLE settings (retention_days REAL NOT NULL);
 INSERT INTO settings VALUES ({DEFAULT_RETENTION_DAYS});
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+# What retention.py needs. The last time that a file of version 1 saw is that of its last visit.
+_TO_SCHEMA_2 = """
+BEGIN IMMEDIATE;
+ALTER TABLE visits ADD COLUMN shift REAL NOT NULL DEFAULT 0;
+CREATE INDEX shifted ON visits (shift) WHERE shift != 0;
+ALTER TABLE settings ADD COLUMN clock REAL NOT NULL DEFAULT 0;
+ALTER TABLE settings ADD COLUMN jumped REAL NOT NULL DEFAULT 0;
+UPDATE settings SET clock =
+    coalesce((SELECT max(started) FROM visits WHERE started < {now}), {now});
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -47,7 +59,7 @@ _SAVE_VISIT = """
 INSERT INTO visits SELECT :id, :started, :duration,
     (SELECT id FROM cameras WHERE device = :device AND camera = :camera),
     (SELECT id FROM people WHERE name = :name AND person IS :person),
-    :state, :score, :reason, :cause, :corrected, :live
+    :state, :score, :reason, :cause, :corrected, :live, 0
 WHERE true ON CONFLICT (id) DO UPDATE SET duration = excluded.duration,
     person_id = excluded.person_id, state = excluded.state, score = excluded.score,
     reason = excluded.reason, cause = excluded.cause, corrected = corrected OR excluded.corrected
@@ -70,7 +82,7 @@ def default_history_path() -> Path:
 
 
 def create_history(path: Path) -> None:
-    """Make the file if there is none. SQLite gives its journals the same private mode."""
+    """Make the file, or bring it up to date. SQLite gives its journals the same private mode."""
     if path.exists() and not path.is_file():
         raise EdgefaceError(f"{path} is not an ordinary file: give --history the path of one")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,9 +90,11 @@ def create_history(path: Path) -> None:
     if path.stat().st_size == 0:
         path.chmod(0o600)
         with closing(sqlite3.connect(path)) as database:
-            database.executescript(_SCHEMA)
+            database.executescript(_SCHEMA_1)
     with open_history(path) as database:
         database.execute("PRAGMA journal_mode = WAL")
+        if database.execute("PRAGMA user_version").fetchone()[0] == 1:
+            database.executescript(_TO_SCHEMA_2.format(now=time.time()))
 
 
 @contextmanager
@@ -133,16 +147,6 @@ def resume(database: sqlite3.Connection, retention_days: float | None) -> float:
         if retention_days is not None:
             database.execute("UPDATE settings SET retention_days = ?", [retention_days])
     return float(database.execute("SELECT retention_days FROM settings").fetchone()[0])
-
-
-def expire(database: sqlite3.Connection, before: float) -> None:
-    """Delete the visits that began before a Unix time, and the names that only they held."""
-    with database:
-        for table in ("visits", "erased"):
-            database.execute(f"DELETE FROM {table} WHERE id < ?", [first_id_at(before)])
-        for table, column in (("people", "person_id"), ("cameras", "camera_id")):
-            unused = f"NOT EXISTS (SELECT 1 FROM visits WHERE {column} = {table}.id)"
-            database.execute(f"DELETE FROM {table} WHERE {unused}")
 
 
 def erase_person(path: Path, name: str) -> int:

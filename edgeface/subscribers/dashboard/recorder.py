@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
-from edgeface.subscribers.dashboard.history import Snapshot, expire, open_history, save
+from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
+from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire, keep_ages
 from edgeface.subscribers.site import Visit
 
 log = logging.getLogger(__name__)
@@ -55,12 +56,27 @@ class Recorder:
     def _write(self, database: sqlite3.Connection) -> None:
         if not self._unsaved:
             self._unsaved = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        changes = database.total_changes
+        now = time.time()
+        if jump := clock_jump(database, now):
+            self._ride_out(database, now, jump)
         # Expiry comes first, since on a full disk it is what makes room.
-        if self.retention_days and time.monotonic() >= self._expire_at:
+        if time.monotonic() >= self._expire_at:
             self._expire_at = time.monotonic() + EXPIRE_S
-            expire(database, time.time() - self.retention_days * 86_400)
+            self.revision += expire(database, now, self.retention_days) > 0
         if self._unsaved:
             save(database, self._unsaved)
+            self.revision += 1
         self._unsaved, self.problem = [], None
-        self.revision += database.total_changes > changes
+
+    def _ride_out(self, database: sqlite3.Connection, now: float, jump: float) -> None:
+        # Visits dated before the jump must keep their ages too, even if they are not yet saved.
+        visits = [r for r in (*self._unsaved, *self._waiting.copy()) if isinstance(r, Visit)]
+        save(database, [v for v in visits if abs(now - jump - v.started) < abs(now - v.started)])
+        keep_ages(database, now, jump)
+        log.warning(
+            "The clock is %.0f days %s than when the history last read it, and says %s. "
+            "Visits keep their ages, so this deletes none. If that date is wrong, set the clock.",
+            abs(jump) / DAY_S,
+            "later" if jump > 0 else "earlier",
+            time.strftime("%Y-%m-%d", time.localtime(now)),
+        )
