@@ -78,12 +78,12 @@ def _faces() -> Finding:
 
     portrait = read_photo(PORTRAIT)
     with Finder() as finder:
-        detected = finder.find(portrait)
-    if not detected:
+        found = finder.find(portrait)
+    if not found:
         raise RuntimeError("MediaPipe finds no face in the sample portrait")
     for compensation in BUILT_IN_COMPENSATIONS:
         model = built_in_encoder(compensation).empty().load()
-        [match] = model.match([prepare(portrait, detected[0], model.recipe)])
+        [match] = model.match([prepare(portrait, found[0], model.recipe)])
         if not abs(match.embedding @ match.embedding - 1) < 0.01:
             raise RuntimeError(f"the {compensation} encoder gives a wrong result")
     return Finding("ok", "faces", "the sample portrait is found, and both built-in encoders run")

@@ -13,7 +13,7 @@ from edgeface.vision.landmarks import FaceLandmarks
 # Each pair is where a measure starts to count, and where it counts in full. About one bare face in
 # a hundred of the validation and calibration people gets as far as the first.
 _SATURATION = (0.15, 0.05)
-_MOUTH_DETAIL = (0.09, 0.05)
+_MOUTH_DETAIL = (0.055, 0.025)
 _EYE_LEVEL = (0.4, 0.27)
 _MOUTH_TINT = (0.115, 0.18)
 # Grey levels added to each mean, so that noise in the dark makes no large ratio.

@@ -133,11 +133,11 @@ def test_a_long_visit_keeps_its_name_through_a_second_of_bad_matches():
     assert story(play(script)) == [("identified", 1, "A"), ("left", 1, "A")]
 
 
-detected = st.tuples(st.sampled_from("AAABxy?"), st.sampled_from([0, 0, 30, 120, 400]))
+placed = st.tuples(st.sampled_from("AAABxy?"), st.sampled_from([0, 0, 30, 120, 400]))
 frames = st.tuples(
     st.sampled_from([0, 0.04, 0.04, 0.3, 2]),
-    st.lists(st.none() | detected, max_size=3),
-    st.lists(detected, max_size=2),
+    st.lists(st.none() | placed, max_size=3),
+    st.lists(placed, max_size=2),
     st.sampled_from([None] * 8 + ["jump", "A", "B", "nobody", "offline"]),
     st.sampled_from([None, None, None, "A", "x"]),
     st.integers(1, 6),
