@@ -30,3 +30,9 @@ def readings(typed: str) -> list[str]:
     if not _BARE_PERCENT.search(login):
         logins.insert(0, unquote_to_bytes(login))
     return [f"{scheme}://{quote(each, safe=':')}@{place}" for each in dict.fromkeys(logins)]
+
+
+def host_of(reading: str) -> str:
+    """The host of one of the `readings`, in the case in which it was typed."""
+    address = re.split("[/?#]", reading.partition("://")[2])[0].rpartition("@")[2]
+    return re.sub(r":\d*$", "", address).strip("[]")

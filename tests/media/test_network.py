@@ -1,13 +1,12 @@
 import base64
-import http.server
+import os
 import shutil
 import socket
 import threading
 import time
 import traceback
 from contextlib import closing
-from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 
 import cv2
 import numpy as np
@@ -15,13 +14,15 @@ import psutil
 import pytest
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.media import network
+from edgeface.media import connection
 from edgeface.media.source import open_source
-from edgeface.media.url import readings
+from edgeface.media.url import host_of, readings
 from tools.support.rig.mjpeg import mjpeg_camera
+from tools.support.rig.quirky_rtsp import Quirks, quirky_rtsp_camera
 from tools.support.rig.relay import Relay, free_port
 from tools.support.rig.rtsp import rtsp_server, rtsp_stream
 from tools.support.rig.scene import record
+from tools.support.rig.web import live_mp4, web_camera
 
 # mediamtx takes no colon in a password. One test shows what is sent for that.
 PASSWORD = "p@s#/%x"
@@ -56,6 +57,10 @@ def take(url, count):
         return list(islice(frames, count))
 
 
+def shows(frame, view):
+    return np.abs(frame.picture.bgr().astype(int) - view).mean() < 8
+
+
 def failure(url):
     with pytest.raises(EdgefaceError) as caught:
         take(url, 10_000)
@@ -72,7 +77,7 @@ def test_a_camera_with_an_awkward_password_gives_its_picture_timed_now(camera, s
     times = [frame.time_s for frame in frames]
     assert [began, *times] == sorted([began, *times])
     assert times[-1] <= time.time()
-    assert np.abs(frames[-1].picture.bgr().astype(int) - scene).mean() < 8
+    assert shows(frames[-1], scene)
     assert capfd.readouterr().err == ""
 
 
@@ -85,7 +90,7 @@ def test_each_fault_has_its_own_reason_and_none_shows_the_password(camera):
 
 @pytest.mark.parametrize("opens", [True, False])
 def test_a_stalled_camera_times_out(camera, opens, monkeypatch):
-    monkeypatch.setattr(network, "TIMEOUT_S", 1.5 if opens else 0.3)
+    monkeypatch.setattr(connection, "TIMEOUT_S" if opens else "LONGEST_START_S", 1.5)
     port, url = camera
     with Relay(port) as cable:
         frames = open_source(url(cable.port)).frames()
@@ -193,16 +198,117 @@ def test_a_proxy_in_the_environment_never_sees_the_camera(scene, monkeypatch):
         assert take(f"http://127.0.0.1:{port}/video", 1)
 
 
-def test_a_web_page_a_photo_and_a_recording_are_no_cameras(scene, tmp_path):
-    (tmp_path / "index.html").write_text("<html>Please log in</html>")
-    cv2.imwrite(str(tmp_path / "snapshot.jpg"), scene)
-    record(tmp_path / "a.mkv", [scene] * 50, FPS)
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        root = f"http://127.0.0.1:{server.server_port}"
-        reasons = [failure(f"{root}/{name}") for name in ("index.html", "snapshot.jpg", "a.mkv")]
-        server.shutdown()
-    assert "not a video stream" in reasons[0]
-    assert "URL" in reasons[1]
-    assert "is a recording" in reasons[2]
+@pytest.mark.skipif(
+    not all(map(shutil.which, ("mediamtx", "openssl"))), reason="mediamtx or openssl is absent"
+)
+def test_rtsps_passes_the_proxy_by_and_other_hosts_stay_exempt(scene, tmp_path, monkeypatch):
+    clip, tls_port = record(tmp_path / "a.mp4", [scene] * 5, FPS), free_port()
+    with rtsp_server(tls_port=tls_port) as port, rtsp_stream(port, "video", clip, FPS):
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+        monkeypatch.setenv("no_proxy", "intranet.example")
+        for _ in range(2):
+            assert shows(take(f"rtsps://127.0.0.1:{tls_port}/video", 1)[0], scene)
+    assert os.getenv("no_proxy") == "intranet.example,127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    ("url", "host"), [("rtsps://a:p@s#/@Cam:322/a", "Cam"), ("rtsps://[::1]/a", "::1")]
+)
+def test_the_host_is_found_as_ffmpeg_finds_it(url, host):
+    assert host_of(readings(url)[0]) == host
+
+
+@pytest.fixture
+def quirky(scene, tmp_path):
+    """A camera's URL, and its quirks to set."""
+    quirks = Quirks()
+    with quirky_rtsp_camera(record(tmp_path / "a.h264", [scene] * 5, FPS), FPS, quirks) as port:
+        yield f"rtsp://127.0.0.1:{port}/video", quirks
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "200 OK\r\nSession: 7\r\nTransport: RTP/AVP;unicast;interleaved=0-1",
+        "400 Bad Request",
+        "461 Unsupported Transport",
+        "500 Internal Server Error",
+    ],
+)
+def test_a_camera_that_botches_tcp_is_watched_over_udp(quirky, scene, reply):
+    url, quirks = quirky
+    quirks.tcp_reply = reply
+    assert shows(take(url, 3)[-1], scene)
+
+
+@pytest.mark.parametrize("verb", ["DESCRIBE", "PLAY"])
+def test_a_camera_may_take_longer_to_start_than_to_stall(quirky, scene, verb, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT_S", 1)
+    url, quirks = quirky
+    quirks.slow_verb, quirks.delay_s = verb, 1.5
+    assert shows(take(url, 1)[0], scene)
+
+
+def test_a_camera_that_has_become_slow_is_given_longer_at_each_try(quirky, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT_S", 1)
+    url, quirks = quirky
+    source, reasons = open_source(url), []
+    next(source.frames())
+    quirks.delay_s = 1.5
+    for _ in range(4):
+        try:
+            next(source.frames())
+            break
+        except EdgefaceError as error:
+            reasons.append(str(error))
+    assert 1 <= len(reasons) < 4
+    assert all("no answer" in reason for reason in reasons)
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "sized"),
+    [
+        ("snapshot.jpg", ".jpg", True),
+        ("snapshot.jpg", ".jpg", False),
+        ("cgi-bin/snap.cgi?channel=1", ".jpg", True),
+        ("still.png", ".png", True),
+    ],
+)
+def test_a_snapshot_is_asked_for_again_and_again(scene, path, kind, sized, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.delenv("no_proxy", raising=False)
+    views = [scene, scene[::-1], scene[:, ::-1]]
+    files = cycle(cv2.imencode(kind, view)[1].tobytes() for view in views)
+    # Escaped, this password holds %40d, which looks like the number in a pattern of file names.
+    with web_camera(lambda: next(files) if sized else iter([next(files)]), login="a:p@d") as port:
+        frames = open_source(f"http://a:p@d@127.0.0.1:{port}/{path}").frames()
+        assert all(shows(next(frames), view) for view in views * 2)
+    with pytest.raises(EdgefaceError, match="refused"):
+        next(frames)
+
+
+@pytest.mark.parametrize("fragment", ["frag_keyframe", "frag_every_frame"])
+def test_live_mp4_plays_on_and_a_fragment_is_spread_over_its_length(scene, tmp_path, fragment):
+    clip = record(tmp_path / "a.mp4", [scene] * 10, 10)
+    flags = ["empty_moov", "default_base_moof", fragment]
+    with web_camera(lambda: live_mp4(clip, 10, flags)) as port:
+        frames = take(f"http://127.0.0.1:{port}/stream.mp4", 25)
+    assert shows(frames[-1], scene)
+    assert np.median(np.diff([frame.time_s for frame in frames])) > 0.05
+
+
+def test_a_web_page_is_no_camera():
+    with web_camera(lambda: b"<html>Please log in</html>") as port:
+        assert "not a video stream" in failure(f"http://127.0.0.1:{port}/index.html")
+
+
+@pytest.mark.parametrize(
+    ("name", "sized"), [("a.mkv", True), ("a.mkv", False), ("a.mp4", False), ("parts.mp4", True)]
+)
+def test_a_recording_is_no_camera(scene, tmp_path, name, sized):
+    clip = record(tmp_path / name, [scene] * 50, FPS)
+    content = clip.read_bytes()
+    if name == "parts.mp4":
+        content = b"".join(islice(live_mp4(clip, 1000, ["empty_moov", "frag_keyframe"]), 60))
+    with web_camera(lambda: content if sized else iter([content])) as port:
+        assert "is a recording" in failure(f"http://127.0.0.1:{port}/{name}")

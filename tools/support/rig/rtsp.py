@@ -38,15 +38,25 @@ def _settings(port: int, login: str | None) -> dict[str, object]:
     }
 
 
+def _tls_settings(port: int, folder: str) -> dict[str, object]:
+    """Makes a self-signed certificate, under the names that mediamtx looks for."""
+    command = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=camera"
+    files = ["-keyout", "server.key", "-out", "server.crt"]
+    subprocess.run([*command.split(), *files], cwd=folder, check=True, capture_output=True)
+    return {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{port}"}
+
+
 @contextmanager
-def rtsp_server(login: str | None = None) -> Iterator[int]:
-    """Gives the port. Needs mediamtx on the PATH."""
+def rtsp_server(login: str | None = None, *, tls_port: int | None = None) -> Iterator[int]:
+    """Gives the port. Needs mediamtx on the PATH, and openssl to serve rtsps on `tls_port` too."""
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "mediamtx.yml").write_text(json.dumps(_settings(port, login)))
+        settings = _settings(port, login) | (_tls_settings(tls_port, folder) if tls_port else {})
+        Path(folder, "mediamtx.yml").write_text(json.dumps(settings))
         with subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=folder) as server:
             try:
-                _await_listening(server, port)
+                for listening in filter(None, (port, tls_port)):
+                    _await_listening(server, listening)
                 yield port
             finally:
                 server.kill()
