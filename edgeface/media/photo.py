@@ -2,6 +2,7 @@
 
 import os
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +19,16 @@ from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture, Picture
 
-# Above the 200 megapixels of the largest phone sensors.
-MAX_MEGAPIXELS = 250
+# Megapixels that fit in about 1 GB. Most photos are first held whole, at 4 bytes a pixel.
+MAX_MEGAPIXELS = 110
+# A JPEG is reduced as it is decoded, unless it is progressive, so it may pass the 200 megapixels of
+# the largest phone sensors. The decoders of the others need up to 16 bytes a pixel.
+_OTHER_LIMITS = {"JPEG": 250, "MPO": 250, "WEBP": 50, "AVIF": 50, "JPEG2000": 50}
+# Larger photos are always halved, which bounds the memory of all that follows. The 48 and 50
+# megapixels of many phones pass whole.
+_MOST_KEPT_MEGAPIXELS = 52
+# Rows of the reduced photo that are converted at a time, since each step makes a copy.
+_STRIP_ROWS = 128
 # OpenCV and MediaPipe keep coordinates in 16 bits.
 MAX_SIDE_PX = 32_000
 
@@ -62,6 +71,8 @@ def read_reduced(path: AnyPath, side_px: float) -> Photo:
             return _decode(_open(file, os.fspath(path)), side_px)
     except EdgefaceError:
         raise
+    except MemoryError:
+        raise EdgefaceError(f"there is not enough memory to read {path}: scale it down") from None
     except Exception as error:  # Decoders raise errors of every class on damaged files.
         if isinstance(error, OSError) and error.strerror:
             raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
@@ -81,10 +92,12 @@ def _open(file: BinaryIO, source: str) -> PIL.Image.Image:
         image = opener(file, "")
     else:
         raise NotAPhotoError(f"{source} is not a photo: use JPEG, PNG, HEIC, WebP or TIFF")
-    if image.width * image.height > MAX_MEGAPIXELS * 1e6 or max(image.size) > MAX_SIDE_PX:
+    kind = "progressive JPEG" if image.info.get("progressive") else str(image.format)
+    limit = _OTHER_LIMITS.get(kind, MAX_MEGAPIXELS)
+    if image.width * image.height > limit * 1e6 or max(image.size) > MAX_SIDE_PX:
         raise EdgefaceError(
-            f"{source} is {image.width}x{image.height}, over the limit of {MAX_MEGAPIXELS} "
-            f"megapixels and {MAX_SIDE_PX} pixels a side: scale it down"
+            f"{source} is {image.width}x{image.height}, over the limit of {limit} "
+            f"megapixels and {MAX_SIDE_PX} pixels a side for {kind}: scale it down"
         )
     return image
 
@@ -92,6 +105,8 @@ def _open(file: BinaryIO, source: str) -> PIL.Image.Image:
 def _decode(image: PIL.Image.Image, side_px: float) -> Photo:
     full_side = max(image.size)
     scale = 1 << max(int(full_side / side_px).bit_length() - 1, 0)
+    while image.width * image.height > _MOST_KEPT_MEGAPIXELS * 1e6 * scale**2:
+        scale *= 2
     if image.format in ("JPEG", "MPO"):
         image.draft(None, (max(image.width // scale, 1), max(image.height // scale, 1)))
     # Formats that turn themselves upright drop the tag as they load.
@@ -99,20 +114,41 @@ def _decode(image: PIL.Image.Image, side_px: float) -> Photo:
     turn = None
     with suppress(SyntaxError, struct.error):  # Editors mangle EXIF, and viewers do without it.
         turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
-    image = _opaque_8_bit(image)
-    if (rest := round(max(image.size) * scale / full_side)) > 1:
-        image = image.reduce(rest)
+    image = _reduced(image, max(round(max(image.size) * scale / full_side), 1))
     if turn is not None:
         image = image.transpose(turn)
     return Photo(BgrPicture(_pixels(image)), scale)
 
 
-def _opaque_8_bit(image: PIL.Image.Image) -> PIL.Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip these. Sensors fill 10 to 16 of the bits, and floats run to 1 or 255.
+def _reduced(image: PIL.Image.Image, factor: int) -> PIL.Image.Image:
+    """Opaque, in 8-bit grey or RGB, and smaller by this factor along each side."""
+    if image.mode in ("L", "RGB") and not image.has_transparency_data:
+        return image.reduce(factor) if factor > 1 else image
+    white = _white_level(image) if image.mode.startswith(("I", "F")) else None
+    parts = [_opaque_8_bit(strip, white).reduce(factor) for strip in _strips(image, factor)]
+    image.close()
+    whole = PIL.Image.new(parts[0].mode, (parts[0].width, sum(part.height for part in parts)))
+    for number, part in enumerate(parts):
+        whole.paste(part, (0, number * _STRIP_ROWS))
+    return whole
+
+
+def _strips(image: PIL.Image.Image, factor: int) -> Iterator[PIL.Image.Image]:
+    rows = _STRIP_ROWS * factor
+    for top in range(0, image.height, rows):
+        yield image.crop((0, top, image.width, min(top + rows, image.height)))
+
+
+def _white_level(image: PIL.Image.Image) -> int:
+    """Sensors fill 10 to 16 of the bits, and floats run to 1 or 255."""
+    top = max(float(np.asarray(strip).max()) for strip in _strips(image, 1))
+    return 1 if top <= 1 else max((1 << int(top).bit_length()) - 1, 255)
+
+
+def _opaque_8_bit(image: PIL.Image.Image, white: int | None) -> PIL.Image.Image:
+    if white:
+        # Pillow would clip deep grey.
         levels = np.asarray(image, np.float32)
-        top = float(levels.max())
-        white = 1 if top <= 1 else max((1 << int(top).bit_length()) - 1, 255)
         return PIL.Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         # What lies under a transparent pixel was not meant to be seen.

@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import warnings
 import zlib
 
@@ -112,14 +114,14 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         read_photo(tmp_path)
 
 
-@pytest.mark.parametrize("size", [(20_000, 13_000), (33_000, 10)])
+@pytest.mark.parametrize("size", [(15_800, 15_800), (33_000, 10)])
 def test_a_size_past_the_limit_is_refused_from_the_header_alone(tmp_path, size):
     small = io.BytesIO()
     Image.new("L", (1, 1)).save(small, "PNG")
     header = b"IHDR" + struct.pack(">II", *size) + small.getvalue()[24:29]
     checksum = struct.pack(">I", zlib.crc32(header))
     (tmp_path / "a").write_bytes(small.getvalue()[:12] + header + checksum + small.getvalue()[33:])
-    with pytest.raises(EdgefaceError, match=f"{size[0]}x{size[1]}, over the limit of 250 mega"):
+    with pytest.raises(EdgefaceError, match=f"{size[0]}x{size[1]}, over the limit of 110 mega"):
         read_photo(tmp_path / "a")
 
 
@@ -129,3 +131,43 @@ def test_a_200_megapixel_photo_is_read_small_and_without_a_warning(tmp_path):
         photo = read_reduced(tmp_path / "a.jpg", 1000)
     assert (photo.picture.width, photo.picture.height, photo.scale) == (1020, 765, 16)
     assert photo.picture.luma.mean() == 90
+
+
+@pytest.mark.parametrize(
+    ("progressive", "side_px", "limit"), [(False, 16_000, 250), (True, 11_000, 110)]
+)
+def test_a_jpeg_has_the_limit_of_its_kind(tmp_path, progressive, side_px, limit):
+    Image.new("L", (257, 257)).save(tmp_path / "a.jpg", progressive=progressive)
+    small, large = (struct.pack(">BHH", 8, px, px) for px in (257, side_px))
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes().replace(small, large, 1))
+    with pytest.raises(EdgefaceError, match=f"over the limit of {limit} mega"):
+        read_photo(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P", "LA"])
+def test_a_photo_that_is_converted_in_strips_has_no_seams(tmp_path, portrait, mode):
+    large = portrait.resize((1001, 1203)).convert(mode)
+    large.save(tmp_path / "a.png", compress_level=0)
+    expected = np.asarray(large.convert("RGB").reduce(4))[..., ::-1]
+    assert np.array_equal(read_reduced(tmp_path / "a.png", 300).picture.bgr(), expected)
+
+
+# Reads a photo with only so many more megabytes to be had.
+READ_WITHIN = """
+import resource, sys, psutil
+from edgeface.media.photo import read_photo
+most = psutil.Process().memory_info().vms + int(sys.argv[2]) * 10**6
+resource.setrlimit(resource.RLIMIT_AS, (most, most))
+print(read_photo(sys.argv[1]).width)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_100_megapixel_photo_is_read_in_700_mb_and_a_lack_of_memory_is_no_damage(tmp_path):
+    Image.new("RGBA", (10_000, 10_000), "white").save(tmp_path / "a.png", compress_level=1)
+    command = [sys.executable, "-c", READ_WITHIN, tmp_path / "a.png"]
+    ample, scant = (
+        subprocess.run([*command, mb], capture_output=True, text=True) for mb in ("700", "100")
+    )
+    assert ample.stdout == "5000\n"
+    assert "not enough memory" in scant.stderr.splitlines()[-1]
