@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from edgeface.errors import WrongCallError
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.network import NetworkCamera
 from edgeface.media.source import PacedClip, Source, open_source, split_name
 from edgeface.media.webcam import Webcam
 from edgeface.rectangles import Region, window_of
-from edgeface.runtime.settings import Settings, load_settings
+from edgeface.runtime.settings import CameraSettings, Settings, load_settings
 
 
 def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict[str, Source]:
@@ -21,16 +21,10 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
         name = name or f"cam{position}"
         if name in sources:
             raise WrongCallError(f"two cameras are called {name}: give each a name of its own")
-        sources[name] = open_source(source)
+        sources[name] = open_source(source, size=settings.cameras.get(name, CameraSettings()).size)
     for name, camera in settings.cameras.items():
         if name not in sources:
-            # Passing over it could leave its region unapplied, on a camera under another name.
-            if camera.source is None:
-                raise WrongCallError(
-                    f"the settings give camera {name} no source: add one there, "
-                    f"or give {name}=SOURCE on the command line"
-                )
-            sources[name] = open_source(camera.source, folder)
+            sources[name] = _open_listed(name, camera, folder)
     if not sources:
         raise WrongCallError("give a camera: 0 for the first webcam, a URL, a file, or --config")
     # Someone trying their webcam wants to be told. An installed site waits for its cameras.
@@ -45,15 +39,33 @@ def open_camera(
     """One SOURCE, NAME=SOURCE or NAME of the settings, with the region that they give it."""
     settings = load_settings(config) if config else Settings()
     if config and (camera := settings.cameras.get(typed)) and camera.source:
-        return open_source(camera.source, Path(config).parent), camera.region
+        return _open_listed(typed, camera, Path(config).parent), camera.region
     name, source = split_name(typed)
     if settings.cameras and name not in settings.cameras:
         raise WrongCallError(
             f"with --config, name one of its cameras: {', '.join(settings.cameras)}. "
             "One that has no source there needs NAME=SOURCE"
         )
-    camera = settings.cameras.get(name or "")
-    return open_source(source), camera.region if camera else None
+    camera = settings.cameras.get(name or "", CameraSettings())
+    return open_source(source, size=camera.size), camera.region
+
+
+def _open_listed(
+    name: str, camera: CameraSettings, folder: Path
+) -> Webcam | NetworkCamera | PacedClip:
+    # Passing over it could leave its region unapplied, on a camera under another name.
+    if camera.source is None:
+        raise WrongCallError(
+            f"the settings give camera {name} no source: add one there, "
+            f"or give {name}=SOURCE on the command line"
+        )
+    source = open_source(camera.source, folder, size=camera.size)
+    if camera.size and not isinstance(source, Webcam):
+        raise EdgefaceError(
+            f"the settings give camera {name} a size, which only a webcam takes: remove it, "
+            "and set the resolution on the camera itself"
+        )
+    return source
 
 
 def within(picture: Picture, region: Region | None) -> Picture:

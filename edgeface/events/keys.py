@@ -17,6 +17,8 @@ from edgeface.events.types import Label, Record
 log = logging.getLogger(__name__)
 
 KEY_FORMAT = 1
+# Room for 10,000 subscribers. No more of a wrong file is read.
+_MOST_BYTES = 1 << 20
 
 
 def _checked(key: str) -> str:
@@ -55,7 +57,8 @@ _OTHER_ROLE = {
 
 def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
     try:
-        fields = json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            fields = json.loads(file.read(_MOST_BYTES))
         if fields["version"] > KEY_FORMAT:
             raise EdgefaceError(
                 f"{path} is in key format {fields['version']}, and this release reads "
@@ -69,7 +72,7 @@ def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
             f"cannot read the key file {path} ({error.strerror}): `edgeface keys FILE --add NAME` "
             "makes one"
         ) from None
-    except (ValueError, KeyError, TypeError, struct.error):
+    except (ValueError, KeyError, TypeError, RecursionError, struct.error):
         # The cause is left out because it would quote the secret.
         raise EdgefaceError(
             f"{path} is damaged or not a key file: `edgeface keys FILE --add NAME` makes one"
@@ -77,7 +80,7 @@ def read_key(path: Path, kind: type[_KeyFile]) -> _KeyFile:
 
 
 def warn_if_shared(path: Path) -> None:
-    """Copying a key to another machine often loses its mode."""
+    """Copying a file to another machine often loses its mode."""
     if os.name == "posix" and path.stat().st_mode & 0o077:
         log.warning("Other users can read the secret in %s: run `chmod 600` on it.", path)
 

@@ -70,9 +70,13 @@ def as_picture(frame: Pixels | Picture) -> Picture:
     return cast(Picture, frame) if hasattr(frame, "bgr") else BgrPicture(frame)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Frame:
     """A picture and its time: Unix time of capture when live, else the position in the clip."""
 
     picture: Picture
     time_s: float
+
+    def __init__(self, picture: Picture | Pixels, time_s: float) -> None:
+        object.__setattr__(self, "picture", as_picture(picture))
+        object.__setattr__(self, "time_s", time_s)

@@ -11,7 +11,7 @@ from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
-from edgeface.media.frame import BgrPicture, Frame
+from edgeface.media.frame import Frame
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
 from edgeface.text import LABEL_CHARACTERS
@@ -60,16 +60,19 @@ def split_name(text: str) -> tuple[str | None, str]:
 
 
 def open_source(
-    source: str | int | PathLike[str], folder: Path = Path()
+    source: str | int | PathLike[str], folder: Path = Path(), *, size: tuple[int, int] | None = None
 ) -> Webcam | NetworkCamera | PacedClip:
-    """A webcam's index or path, a URL, or a file under `folder`. Cameras are not contacted yet."""
+    """A webcam's index or path, a URL, or a file under `folder`. Cameras are not contacted yet.
+
+    `size` is the width and the height to ask of a webcam. Other sources keep their own.
+    """
     text = str(source)
-    if re.fullmatch(r"[0-9]+", text):
+    if re.fullmatch(r"[0-9]{1,9}", text):
         if int(text) > _LAST_INDEX:
             raise EdgefaceError(f"there is no camera {text}: an index is 0 to {_LAST_INDEX}")
-        return Webcam(int(text))
+        return Webcam(int(text), size)
     if text.startswith(_DEVICE_PATHS):
-        return Webcam(text)
+        return Webcam(text, size)
     if "://" in text:
         return NetworkCamera(text)
     path = folder / (Path(text).expanduser() if text.startswith("~/") else text)
@@ -84,4 +87,4 @@ def open_source(
 
 def as_frame(given: Frame | Pixels) -> Frame:
     """What a source gave. A bare array was captured just now."""
-    return given if isinstance(given, Frame) else Frame(BgrPicture(given), time.time())
+    return given if isinstance(given, Frame) else Frame(given, time.time())

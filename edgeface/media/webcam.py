@@ -1,5 +1,7 @@
 """Cameras plugged into this machine."""
 
+import logging
+import sys
 import time
 from collections.abc import Generator
 from itertools import count
@@ -9,10 +11,21 @@ import cv2
 from edgeface.errors import EdgefaceError
 from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 
+log = logging.getLogger(__name__)
+
 # Seconds of failed reads that a camera is allowed while it wakes up, and the pause between them.
 _WAKING_S = 2.0
 _RETRY_S = 0.05
 _SILENT = 0
+_MJPEG = cv2.VideoWriter.fourcc(*"MJPG")
+
+# By `sys.platform`. On macOS, OpenCV asks for permission and fails without waiting for the answer.
+_PERMISSION = {
+    "linux": "this user is in the group `video`",
+    "darwin": "this terminal may use it (System Settings > Privacy & Security > Camera). "
+    "If macOS has just asked, allow it and try again",
+    "win32": "desktop apps may use it (Settings > Privacy & security > Camera)",
+}
 
 NO_FRAMES = (
     "the camera opens but gives no frames: close other programs that use it, or try the next "
@@ -21,10 +34,14 @@ NO_FRAMES = (
 
 
 class Webcam:
-    """An index, or a device's path, which unlike an index survives replugging."""
+    """An index, or a device's path, which unlike an index survives replugging.
 
-    def __init__(self, device: int | str) -> None:
-        self._device = device
+    `size` is the width and the height to ask for. A driver gives the nearest that it has.
+    """
+
+    def __init__(self, device: int | str, size: tuple[int, int] | None = None) -> None:
+        self._device, self._size = device, size
+        self._size_checked = False
         self._opened: cv2.VideoCapture | None = None
 
     def connect(self) -> None:
@@ -44,9 +61,16 @@ class Webcam:
                     time.sleep(_RETRY_S)
                 picture = BgrPicture(read[1])
                 check_frame_size(picture.width, picture.height)
+                self._check_size_once(picture.width, picture.height)
                 yield Frame(picture, time.time())
         finally:
             capture.release()
+
+    def _check_size_once(self, width: int, height: int) -> None:
+        if self._size and self._size != (width, height) and not self._size_checked:
+            message = "Camera %s gives %dx%d, not the %dx%d of its `size`: choose one that it has."
+            log.warning(message, self._device, width, height, *self._size)
+        self._size_checked = True
 
     def _open(self) -> cv2.VideoCapture:
         # Each of OpenCV's backends would print a warning of its own at every attempt.
@@ -60,6 +84,13 @@ class Webcam:
             capture.release()
             raise EdgefaceError(
                 f"cannot open camera {self._device}: check that it is plugged in, that no other "
-                "program has it, and that this user may use it (on Linux, the group `video`)"
+                f"program has it, and that {_PERMISSION.get(sys.platform, 'this user may use it')}"
             )
+        if sys.platform == "linux":
+            # OpenCV prefers raw YUYV, of which USB 2 carries about 5 frames a second at 1080p. The
+            # format decides which sizes exist, so it is set first. A camera may decline it.
+            capture.set(cv2.CAP_PROP_FOURCC, _MJPEG)
+        if self._size:
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
         return capture

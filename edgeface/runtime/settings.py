@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -18,17 +19,31 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from edgeface.errors import EdgefaceError
+from edgeface.events.keys import warn_if_shared
 from edgeface.events.types import Label
 from edgeface.files import AnyPath
 from edgeface.rectangles import REGION_RULE, Region, is_region
 from edgeface.toml_file import BACKSLASH_HINT, read_toml
 
 VERSION = 1
+# In a URL: after the user's name, or under a name of its own in the path or the query.
+_PASSWORD = re.compile(r"://[^:]*:.+@|(pass|pwd|token|key|secret|auth)\w*=", re.IGNORECASE)
+# The most that a webcam's width or height may be, in pixels: it is the limit of any frame.
+_LONGEST_SIDE_PX = 8192
 
 
 def _region(given: object) -> object:
     if not is_region(given):
         raise ValueError(REGION_RULE)
+    return given
+
+
+def _size(given: object) -> object:
+    sides = given if isinstance(given, list | tuple) else ()
+    if len(sides) != 2 or not all(type(px) is int and 0 < px <= _LONGEST_SIDE_PX for px in sides):
+        raise ValueError(
+            f"must be [width, height] in pixels, such as [1920, 1080], up to {_LONGEST_SIDE_PX}"
+        )
     return given
 
 
@@ -42,11 +57,18 @@ def _text(given: object) -> str:
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".") / path.expanduser()
+    try:
+        return Path(info.context or ".") / path.expanduser()
+    except RuntimeError:
+        raise ValueError("starts with ~ and no known user's name: give the whole path") from None
 
 
 _Text = Annotated[str, BeforeValidator(_text)]
 _Path = Annotated[Path, BeforeValidator(_text), AfterValidator(_beside_file)]
+
+
+# Some commands read the settings twice.
+_warn_once_if_shared = cache(warn_if_shared)
 
 
 class _Table(BaseModel):
@@ -57,6 +79,7 @@ class _Table(BaseModel):
 class CameraSettings(_Table):
     source: _Text | None = Field(default=None, repr=False)
     region: Annotated[Region, BeforeValidator(_region)] | None = None
+    size: Annotated[tuple[int, int], BeforeValidator(_size)] | None = None
 
 
 class Settings(_Table):
@@ -77,9 +100,13 @@ def load_settings(path: AnyPath) -> Settings:
     path = Path(path)
     tables = read_toml(path, VERSION)
     try:
-        return Settings.model_validate(tables, context=path.parent)
+        settings = Settings.model_validate(tables, context=path.parent)
     except ValidationError as error:
         raise EdgefaceError(f"{path}: {'; '.join(map(_explain, error.errors()))}") from None
+    sources = (camera.source or "" for camera in settings.cameras.values())
+    if any("://" in source and _PASSWORD.search(source) for source in sources):
+        _warn_once_if_shared(path)
+    return settings
 
 
 def _explain(fault: ErrorDetails) -> str:

@@ -25,6 +25,7 @@ import pathlib, time, cv2
 class Capture:
     def __init__(self, index): self.index = index
     def isOpened(self): return self.index == 0
+    def set(self, key, value): return False
     def release(self): pass
     def read(self):
         folder = pathlib.Path(__file__).parent

@@ -1,3 +1,4 @@
+import sys
 import time
 from itertools import islice
 
@@ -5,10 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
-from edgeface.errors import EdgefaceError
+import edgeface
+from edgeface.apps.cameras import open_camera, open_cameras
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media import webcam
 from edgeface.media.source import open_source
-from tools.support.rig.scene import record
+from edgeface.runtime.settings import load_settings
+from tools.support.rig.scene import record, swaying
 
 PIXELS = np.full((48, 64, 3), 90, np.uint8)
 
@@ -27,6 +31,9 @@ def device(monkeypatch):
 
         def isOpened(self):  # noqa: N802
             return True
+
+        def set(self, key, value):
+            return False
 
         def read(self):
             pixels = next(Capture.script, None)
@@ -73,3 +80,82 @@ def test_a_file_plays_at_its_own_pace_in_unix_time(tmp_path):
         assert began <= frame.time_s <= time.time() + 0.002
         times.append(frame.time_s)
     assert np.diff(times) == pytest.approx([0.05] * 5, abs=1e-4)
+
+
+@pytest.fixture
+def full_hd(device, monkeypatch):
+    """A webcam on Linux that has 1080p only as MJPEG, and otherwise gives 640x480."""
+
+    class Capture(device):
+        def __init__(self, index):
+            self.asked, self.mjpeg, self.size = {}, False, (640, 480)
+
+        def set(self, key, value):
+            self.asked[key] = value
+            if key == cv2.CAP_PROP_FOURCC:
+                self.mjpeg = value == int.from_bytes(b"MJPG", "little")
+                return
+            size = tuple(map(self.asked.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
+            self.size = size if self.mjpeg and size == (1920, 1080) else (640, 480)
+
+        def read(self):
+            return True, np.zeros((*self.size[::-1], 3), np.uint8)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(sys, "platform", "linux")
+
+
+def test_a_webcam_gives_the_size_of_its_settings_to_every_command(full_hd, tmp_path, caplog):
+    config = tmp_path / "site.toml"
+    config.write_text("[cameras.desk]\nsource = 0\nsize = [1920, 1080]")
+    cameras = [
+        open_cameras([], load_settings(config), tmp_path)["desk"],
+        open_cameras(["desk=/dev/video2"], load_settings(config), tmp_path)["desk"],
+        open_camera("desk", config)[0],
+        open_camera("desk=2", config)[0],
+    ]
+    # The second time round is a reconnection.
+    assert [next(camera.frames()).picture.height for camera in cameras * 2] == [1080] * 8
+    assert not caplog.messages
+
+
+def test_a_size_that_the_webcam_lacks_is_pointed_out_once(full_hd, caplog):
+    camera = open_source(0, size=(4000, 3000))
+    assert [next(camera.frames()).picture.width for _ in range(2)] == [640, 640]
+    [message] = caplog.messages
+    assert "gives 640x480, not the 4000x3000" in message
+
+
+@pytest.mark.parametrize(
+    ("system", "advice"),
+    [("linux", "group `video`"), ("darwin", "has just asked"), ("win32", "desktop apps")],
+)
+def test_a_webcam_that_stays_shut_gets_the_advice_of_this_system(
+    device, monkeypatch, system, advice
+):
+    monkeypatch.setattr(device, "isOpened", lambda _: False)
+    monkeypatch.setattr(sys, "platform", system)
+    with pytest.raises(EdgefaceError, match=advice) as caught:
+        open_source(0).connect()
+    assert ("`video`" in str(caught.value)) == (system == "linux")
+
+
+def test_a_source_may_yield_frames_with_times_of_its_own(grace, grace_model):
+    class Timed:
+        def frames(self):
+            for number, bgr in enumerate(swaying(grace, 10, (320, 240))):
+                time.sleep(0.1)
+                yield edgeface.Frame(bgr, 1000 + number / 10)
+
+    class Sink(list):
+        send = list.append
+
+    edgeface.Runner(grace_model, {"own": Timed()}, [events := Sink()]).run()
+    [named] = [event for event in events if event.type == "identified"]
+    assert named.face.name == "Grace"
+    assert 1000 < named.time < 1001
+
+
+def test_a_frame_of_anything_but_a_picture_is_refused():
+    with pytest.raises(WrongCallError, match="must be a NumPy array, not NoneType"):
+        edgeface.Frame(None, 0.0)

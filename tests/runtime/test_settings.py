@@ -1,8 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from edgeface.apps.cameras import open_cameras
+from edgeface.apps.expectations import read_expectations
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
@@ -56,6 +58,11 @@ def test_settings_read_the_same_as_windows_saves_them(tmp_path, encoding):
         ("version = 1", 'insecure = "no"', "'insecure' should be a valid boolean"),
         ("Zoë/site.onnx", r"C:\Users\site.onnx", "single quotes"),
         ("Zoë/site.onnx", r"C:\temp\new.onnx", "single quotes"),
+        ("source = 0", 'size = "1920x1080"', "'cameras.desk.size' must be [width, height]"),
+        ("source = 0", "size = [1920]", "must be [width, height]"),
+        ("source = 0", "size = [0, 1080]", "must be [width, height]"),
+        ("source = 0", "size = [9000, 1080]", "up to 8192"),
+        ("Zoë/site.onnx", "~nosuchuser/site.onnx", "'model' starts with ~"),
         ('"gate"', "“gate”", "line 2"),
         ('/live"', "/live", "line 6"),
     ],
@@ -101,3 +108,60 @@ def test_cameras_that_cannot_be_told_apart_or_have_no_source_are_a_wrong_call(tm
 def test_a_clip_is_looked_for_beside_the_settings(tmp_path):
     with pytest.raises(EdgefaceError, match=str(tmp_path / "clips" / "a.mp4")):
         open_cameras([], load(tmp_path, "cameras.a.source = 'clips/a.mp4'"), tmp_path)
+
+
+@pytest.mark.parametrize("read", [load_settings, read_expectations])
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        pytest.param("9" * 5000, "thousands of digits", id="decimal"),
+        pytest.param("0x" + "f" * 5000, "an unknown version", id="hexadecimal"),
+        pytest.param("[" * 3000 + "]" * 3000, "nested too deeply", id="arrays"),
+        pytest.param("{a=" * 3000, "nested too deeply", id="tables"),
+    ],
+)
+def test_an_absurd_value_is_refused_in_one_short_line(tmp_path, read, value, message):
+    (tmp_path / "a.toml").write_text(f"version = {value}")
+    with pytest.raises(EdgefaceError, match=message) as caught:
+        read(tmp_path / "a.toml")
+    assert len(str(caught.value)) < len(str(tmp_path)) + 120
+
+
+@pytest.mark.parametrize("read", [load_settings, read_expectations])
+def test_a_file_of_3_gb_is_refused_for_its_size(tmp_path, read):
+    with (tmp_path / "film.mp4").open("wb") as sparse:
+        sparse.truncate(3 * 10**9)
+    with pytest.raises(EdgefaceError, match=r"film\.mp4 is over 4 MB"):
+        read(tmp_path / "film.mp4")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="files have no mode here")
+@pytest.mark.parametrize(
+    ("source", "mode", "warnings"),
+    [
+        ("rtsp://admin:s3same@cam/live", 0o644, 1),
+        ("rtsp://me@home.org:s3same/#@cam/live", 0o640, 1),
+        ("http://cam/snap.cgi?user=admin&pwd=s3same", 0o644, 1),
+        ("rtsp://cam:554/user=admin_password=s3same_channel=1", 0o644, 1),
+        ("rtsp://admin:s3same@cam/live", 0o600, 0),
+        ("rtsp://cam:554/live?channel=1", 0o644, 0),
+    ],
+)
+def test_a_password_that_others_can_read_is_pointed_out_once(
+    tmp_path, caplog, source, mode, warnings
+):
+    path = tmp_path / "site.toml"
+    path.write_text(f"cameras.door.source = '{source}'")
+    path.chmod(mode)
+    assert load_settings(path) == load_settings(path)
+    assert len(caplog.messages) == caplog.text.count("chmod 600") == warnings
+    assert "s3same" not in caplog.text
+
+
+def test_only_a_webcam_takes_a_size_but_another_source_may_stand_in_for_it(tmp_path):
+    settings = load(tmp_path, TEXT.replace("region = [0.25, 0, 0.75, 1]", "size = [640, 480]"))
+    with pytest.raises(EdgefaceError, match="camera door a size, which only a webcam takes"):
+        open_cameras([], settings, tmp_path)
+    settings = load(tmp_path, TEXT + "size = [640, 480]")
+    cameras = open_cameras(["desk=rtsp://127.0.0.1:9/"], settings, tmp_path)
+    assert isinstance(cameras["desk"], NetworkCamera)
