@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edgeface.cli.process import use_no_thread_pools
+from edgeface.cli.process import open_webcams_quickly, use_no_thread_pools
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.extras import system_library_remedy
 from edgeface.text import error_line
@@ -58,6 +58,7 @@ def _version(
 
 def _set_up_process() -> None:
     use_no_thread_pools()
+    open_webcams_quickly()
     log = logging.getLogger("edgeface")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

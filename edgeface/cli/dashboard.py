@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import sys
-import threading
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -81,4 +81,6 @@ def dashboard(
     ):
         print(url, flush=True)
         print(f"Visits are kept in {history}. Ctrl-C stops.", file=sys.stderr)
-        threading.Event().wait()
+        # On Windows, Ctrl-C interrupts a sleep but not a wait for a lock or an event.
+        while True:
+            time.sleep(1)

@@ -20,6 +20,12 @@ def use_no_thread_pools() -> None:
         os.environ.setdefault(name, "1")
 
 
+def open_webcams_quickly() -> None:
+    """Call before OpenCV loads. With these on, Windows can take minutes to open a webcam."""
+    if sys.platform == "win32":
+        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+
+
 def on_stop_signal(stop: Callable[[], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop())

@@ -1,11 +1,13 @@
 """Admits the subscribers that a device's key file lists, as that file changes."""
 
+import asyncio
 import logging
+import threading
 import time
 from pathlib import Path
 
 import zmq
-from zmq.auth.thread import ThreadAuthenticator
+from zmq.auth.base import Authenticator
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.keys import DeviceKey, read_key, warn_if_shared
@@ -14,6 +16,8 @@ log = logging.getLogger(__name__)
 
 # Seconds between readings of the key file: a reading costs about 0.1 ms.
 REREAD_S = 0.25
+# Milliseconds within which the authenticator's thread notices that the gate has closed.
+_CLOSING_MS = 100
 
 
 class Gate:
@@ -28,9 +32,12 @@ class Gate:
         self._problem = ""
         # The authenticator's thread only adds to this.
         self._admitted: set[str] = set()
-        self._authenticator = ThreadAuthenticator(context)
+        self._authenticator = Authenticator(context)
         self._authenticator.start()
         self._authenticator.configure_curve_callback("*", self)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._authenticate, daemon=True)
+        self._thread.start()
 
     def guard(self, socket: zmq.Socket[bytes]) -> None:
         """Make a socket that is about to bind, in place of any earlier one, ask this gate."""
@@ -67,4 +74,13 @@ class Gate:
         return bool(revoked) or self._key.secret != self._secret_in_use
 
     def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
         self._authenticator.stop()
+
+    def _authenticate(self) -> None:
+        """pyzmq's own thread waits through asyncio, whose loop on Windows cannot watch a socket."""
+        requests = self._authenticator.zap_socket
+        while not self._closed.is_set():
+            if requests.poll(_CLOSING_MS):
+                asyncio.run(self._authenticator.handle_zap_message(requests.recv_multipart()))

@@ -1,11 +1,14 @@
+import asyncio
 import json
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import zmq
+import zmq.asyncio
 from wire import (
     ANY_PORT,
     EDGEFACE,
@@ -221,3 +224,25 @@ def test_a_key_file_as_windows_saves_it_is_the_same_key(device):
     device.write_text(device.read_text(), "utf-8-sig", newline="\r\n")
     assert read_key(device, DeviceKey) == key
     assert key.secret not in repr(key)
+
+
+def test_keys_work_on_the_event_loop_of_windows(device, monkeypatch):
+    """pyzmq's own branch for Windows, which without Tornado refuses the default loop there."""
+    monkeypatch.setattr(asyncio, "ProactorEventLoop", asyncio.BaseEventLoop, raising=False)
+    monkeypatch.setattr(zmq.asyncio, "_get_selector", zmq.asyncio._get_selector_windows)
+    monkeypatch.setitem(sys.modules, "tornado.platform.asyncio", None)
+    key = add_subscriber(device, "hall")
+    with (
+        Publisher(ANY_PORT, keys=device) as publisher,
+        Subscriber(publisher.address, keys=key) as subscriber,
+    ):
+        await_subscribers(publisher, subscriber)
+        for event in SimulatedCamera().visit(1, "Ada"):
+            publisher.send(event)
+        assert next_of(subscriber, "left").face.name == "Ada"
+
+
+def test_a_key_file_of_endless_brackets_is_called_damaged(device):
+    device.write_text("[" * 100_000)
+    with pytest.raises(EdgefaceError, match="damaged or not a key file"):
+        read_key(device, DeviceKey)
