@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import ImageGrab
+from wire import until
 
 from edgeface.events.types import TrackedFace
 from edgeface.vision.overlay import draw_faces
@@ -135,35 +137,47 @@ def test_network_cameras_come_and_go_and_no_password_shows(grace_model, scene, c
     assert not any(part in everything for part in ("p@s", "p%40s", "admin", "Traceback"))
 
 
-def is_drawn(model, environment, frame):
-    """Whether one run shows the frame with its face's box and name."""
-    with Device("0", "-m", model, "--show", env=environment) as device:
-        expected = draw_faces(frame, [TrackedFace(**device.wait_for(of("identified"))["face"])])
-        drawn = (expected != frame).any(axis=2)
-        deadline, shown = time.monotonic() + 8, False
-        while not shown and time.monotonic() < deadline:
-            device.listen(0.2)
-            screen = np.array(ImageGrab.grab(xdisplay=environment["DISPLAY"]))[..., ::-1]
-            x, y = cv2.minMaxLoc(cv2.matchTemplate(screen, expected, cv2.TM_SQDIFF))[2]
-            same = (screen[y : y + 240, x : x + 320] == expected).all(axis=2)
-            shown = same.mean() > 0.9 and same[drawn].mean() > 0.4
-        device.process.terminate()
-        assert device.finish() == 0
-        assert len(device.stderr.splitlines()) == 1
-    return shown
-
-
-@pytest.mark.skipif(not shutil.which("Xvfb"), reason="Xvfb is not on the PATH")
-def test_show_draws_the_picture_with_a_box(grace_model, webcam, scene):
+@pytest.fixture
+def display():
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not on the PATH")
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp"]
     command += ["-screen", "0", "400x300x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as xvfb:
-        try:
-            environment = webcam | {"DISPLAY": f":{xvfb.stdout.readline().strip()}"}
-            # On a busy Xvfb, about 3% of OpenCV's windows stay blank, even with none of our code.
-            assert any(is_drawn(grace_model, environment, scene[0]) for _ in range(4))
-        finally:
-            xvfb.terminate()
+        yield f":{xvfb.stdout.readline().strip()}"
+        xvfb.terminate()
+
+
+def hide_and_restore_windows(display):
+    """On a busy Xvfb, Qt leaves one new window in ten unpainted until it is mapped again."""
+    xlib = ctypes.CDLL("libX11.so.6")
+    xlib.XOpenDisplay.restype = ctypes.c_void_p
+    server = ctypes.c_void_p(xlib.XOpenDisplay(display.encode()))
+    root = ctypes.c_ulong(xlib.XDefaultRootWindow(server))
+    xlib.XUnmapSubwindows(server, root)
+    xlib.XMapSubwindows(server, root)
+    xlib.XCloseDisplay(server)
+
+
+def test_show_draws_the_picture_with_a_box(grace_model, webcam, scene, display):
+    with Device("0", "-m", grace_model, "--show", env=webcam | {"DISPLAY": display}) as device:
+        face = TrackedFace(**device.wait_for(of("identified"))["face"])
+        expected = draw_faces(scene[0], [face])
+        drawn = (expected != scene[0]).any(axis=2)
+
+        def is_shown():
+            device.listen(1)
+            screen = np.array(ImageGrab.grab(xdisplay=display))[..., ::-1]
+            if not screen.any():
+                hide_and_restore_windows(display)
+            x, y = cv2.minMaxLoc(cv2.matchTemplate(screen, expected, cv2.TM_SQDIFF))[2]
+            same = (screen[y : y + 240, x : x + 320] == expected).all(axis=2)
+            return same.mean() > 0.9 and same[drawn].mean() > 0.4
+
+        until(is_shown)
+        device.process.terminate()
+        assert device.finish() == 0
+        assert len(device.stderr.splitlines()) == 1
 
 
 @pytest.mark.parametrize(
