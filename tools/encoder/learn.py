@@ -15,6 +15,8 @@ _MUON_DECAY, _ADAM_DECAY = 0.03, 0.05
 _MUON_MOMENTUM = 0.92
 # Muon's quintic, which drives every singular value towards 1 (Jordan and others, 2024).
 _QUINTIC = 3.4445, -4.775, 2.0315
+# 16-bit arithmetic doubles the speed of a processor that has it, and cripples any other.
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class CosFace(nn.Module):
@@ -50,7 +52,8 @@ class Learner:
     def step(self, faces: Tensor, who: Tensor, rate: float) -> float:
         """Learn from one batch, at this share of the peak step size. Returns the loss."""
         self._loss.zero_grad()
-        loss = self._loss(faces, who)
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
+            loss = self._loss(faces, who)
         loss.backward()
         self._adam.param_groups[0]["lr"] = _ADAM_RATE * rate
         self._adam.step()

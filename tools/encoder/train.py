@@ -32,7 +32,7 @@ _WARM_UP_STEPS = 100
 class Plan:
     """An epoch makes fresh faces from its own seed, learns from them, and saves a checkpoint."""
 
-    epochs: int = 60
+    epochs: int = 120
     batches_per_pass: int = 128
     made_up_people: int = 6000
 
