@@ -16,6 +16,9 @@ from edgeface.media.frame import Frame
 _NO_PICTURE_S = 30.0
 # Seconds between requests for a snapshot: the 5 frames a second that name a passer-by.
 _POLL_S = 0.2
+# Frames after which live MP4 is opened afresh, two hours or so: FFmpeg keeps an index of them all,
+# measured at 130 bytes each.
+_MOST_MP4_FRAMES = 200_000
 
 
 class NetworkCamera:
@@ -32,8 +35,8 @@ class NetworkCamera:
             time.sleep(max(0, next_poll_at - time.monotonic()))
 
     def _play(self, container: InputContainer) -> Generator[Frame, None, None]:
-        """The frames of one answer. It returns only if that was a snapshot."""
-        over_http = container.name.startswith("http")
+        """The frames of one answer. It returns if the camera is to be asked again."""
+        over_http, is_mp4 = container.name.startswith("http"), "mp4" in container.format.name
         try:
             decoder = Decoder(container)
             # It would arrive as fast as the network goes, and then again for ever.
@@ -49,6 +52,8 @@ class NetworkCamera:
                 for picture, _ in decoder.decode(packet):
                     yield Frame(picture, time_s)
                     pictures, deadline = pictures + 1, time.monotonic() + _NO_PICTURE_S
+                if is_mp4 and pictures >= _MOST_MP4_FRAMES:
+                    return
         if not (over_http and pictures == 1 and isinstance(backlog.end, EOFError)):
             raise explain(backlog.end or EOFError())
 

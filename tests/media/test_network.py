@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.media import connection
+from edgeface.media import connection, network
 from edgeface.media.source import open_source
 from edgeface.media.url import host_of, readings
 from tools.support.rig.mjpeg import mjpeg_camera
@@ -295,6 +295,19 @@ def test_live_mp4_plays_on_and_a_fragment_is_spread_over_its_length(scene, tmp_p
         frames = take(f"http://127.0.0.1:{port}/stream.mp4", 25)
     assert shows(frames[-1], scene)
     assert np.median(np.diff([frame.time_s for frame in frames])) > 0.05
+
+
+def test_live_mp4_is_opened_afresh_before_its_index_grows_large(scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(network, "_MOST_MP4_FRAMES", 5)
+    clip, requests = record(tmp_path / "a.mp4", [scene] * 5, FPS), []
+
+    def answer():
+        requests.append(live_mp4(clip, FPS, ["empty_moov", "frag_every_frame"]))
+        return requests[-1]
+
+    with web_camera(answer) as port:
+        assert shows(take(f"http://127.0.0.1:{port}/stream.mp4", 12)[-1], scene)
+    assert len(requests) == 3
 
 
 def test_a_web_page_is_no_camera():
