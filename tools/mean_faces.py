@@ -45,7 +45,7 @@ def main(work: Path, output: Path = Path(__file__).parents[1] / "models" / MEAN_
     work.mkdir(parents=True, exist_ok=True)
     faces, people = [], []
     for seen in find_labelled(split()[0], work / "fitting.pickle"):
-        if seen.landmarks and seen.landmarks.presence:
+        if seen.landmarks:
             face = crop(BgrPicture(seen.bgr), seen.landmarks.points, recipe.geometry)
             faces += [cv2.equalizeHist(face), cv2.equalizeHist(cv2.flip(face, 1))]
             people += [seen.row.person] * 2

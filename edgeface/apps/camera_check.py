@@ -6,23 +6,25 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median
 
 import cv2
 
-from edgeface.apps.cameras import open_camera, within
+from edgeface.apps.cameras import open_camera
 from edgeface.apps.doctor import Finding
+from edgeface.apps.framing_check import check_framing
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.model_file import export
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame, Picture
+from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip
 from edgeface.model.model import Model
 from edgeface.model.thresholds import GOOD_SHARPNESS
-from edgeface.rectangles import Region, Window
+from edgeface.rectangles import Window
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.runner import MAX_CAMERAS
 from edgeface.vision.finder import Finder
@@ -73,7 +75,7 @@ def check_camera(
     config: Path | None = None,
 ) -> Iterator[Finding]:
     """Watch a source for this long. A file is read from its start, as fast as it goes."""
-    source, region = open_camera(text, config)
+    source, framing = open_camera(text, config)
     if model_path:
         model = Model.open(model_path, provider=provider)
     else:
@@ -82,7 +84,7 @@ def check_camera(
     sample = _Sample()
     try:
         with closing(frames):
-            _watch(frames, model, region, seconds, sample)
+            _watch(frames, model, framing, seconds, sample)
     except EdgefaceError as error:
         yield Finding("fail", "source", str(error))
     if not sample.stills:
@@ -94,15 +96,18 @@ def check_camera(
         fps = sample.frames / sample.duration_s
         fault = "slow" if fps < _LEAST_FPS else None
         yield _finding("source", f"{size} at {fps:.1f} frames a second", fault)
-    yield from _judge_faces([within(still, region) for still in sample.stills], model)
+    with Finder() as finder:
+        framing, findings = check_framing(finder, sample.stills, framing)
+        yield from findings
+        yield from _judge_faces(finder, [framing.watched(s) for s in sample.stills], model)
     if sample.duration_s > 0:
         yield _judge_load(sample.cpu_s / sample.duration_s)
 
 
 def _watch(
-    frames: Iterable[Frame], model: Model, region: Region | None, seconds: float, sample: _Sample
+    frames: Iterable[Frame], model: Model, framing: Framing, seconds: float, sample: _Sample
 ) -> None:
-    with Pipeline(model, region=region) as pipeline:
+    with Pipeline(model, **asdict(framing)) as pipeline:
         began: tuple[float, float] | None = None
         for frame in frames:
             pipeline.process(frame.picture, frame.time_s)
@@ -120,15 +125,14 @@ def _finding(subject: str, text: str, fault: str | None) -> Finding:
     return Finding("warn", subject, text, _ADVICE[fault]) if fault else Finding("ok", subject, text)
 
 
-def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
+def _judge_faces(finder: Finder, stills: list[Picture], model: Model) -> Iterator[Finding]:
     views: list[Quality] = []
     levels: list[float] = []
-    with Finder() as finder:
-        for still in stills:
-            for landmarks in finder.find(still):
-                views.append(prepare(still, landmarks, model.recipe).quality)
-                middle = landmarks.box.grown(0.7).within(Window(0, 0, still.width, still.height))
-                levels.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY).mean())
+    for still in stills:
+        for landmarks in finder.find(still):
+            views.append(prepare(still, landmarks, model.recipe).quality)
+            middle = landmarks.box.grown(0.7).within(Window(0, 0, still.width, still.height))
+            levels.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY).mean())
     if not views:
         yield _finding("face size", f"no face in {len(stills)} frames", "empty")
         return

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.media.frame import BgrPicture, Picture
+from edgeface.media.framing import Framing
 from edgeface.media.network import NetworkCamera
 from edgeface.media.source import PacedClip, Source, open_source, split_name
 from edgeface.media.webcam import Webcam
-from edgeface.rectangles import Region, window_of
 from edgeface.runtime.settings import CameraSettings, Settings, load_settings
 
 
@@ -21,7 +20,7 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
         name = name or f"cam{position}"
         if name in sources:
             raise WrongCallError(f"two cameras are called {name}: give each a name of its own")
-        sources[name] = open_source(source, size=settings.cameras.get(name, CameraSettings()).size)
+        sources[name] = open_source(source, size=settings.camera(name).size)
     for name, camera in settings.cameras.items():
         if name not in sources:
             sources[name] = _open_listed(name, camera, folder)
@@ -35,19 +34,19 @@ def open_cameras(typed: Sequence[str], settings: Settings, folder: Path) -> dict
 
 def open_camera(
     typed: str, config: AnyPath | None
-) -> tuple[Webcam | NetworkCamera | PacedClip, Region | None]:
-    """One SOURCE, NAME=SOURCE or NAME of the settings, with the region that they give it."""
+) -> tuple[Webcam | NetworkCamera | PacedClip, Framing]:
+    """One SOURCE, NAME=SOURCE or NAME of the settings, with the framing that they give it."""
     settings = load_settings(config) if config else Settings()
     if config and (camera := settings.cameras.get(typed)) and camera.source:
-        return _open_listed(typed, camera, Path(config).parent), camera.region
+        return _open_listed(typed, camera, Path(config).parent), camera.framing
     name, source = split_name(typed)
     if settings.cameras and name not in settings.cameras:
         raise WrongCallError(
             f"with --config, name one of its cameras: {', '.join(settings.cameras)}. "
             "One that has no source there needs NAME=SOURCE"
         )
-    camera = settings.cameras.get(name or "", CameraSettings())
-    return open_source(source, size=camera.size), camera.region
+    camera = settings.camera(name or "")
+    return open_source(source, size=camera.size), camera.framing
 
 
 def _open_listed(
@@ -66,9 +65,3 @@ def _open_listed(
             "and set the resolution on the camera itself"
         )
     return source
-
-
-def within(picture: Picture, region: Region | None) -> Picture:
-    if region is None:
-        return picture
-    return BgrPicture(picture.bgr(window_of(region, picture.width, picture.height)))

@@ -13,6 +13,7 @@ from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.encoders.scoring import Scorer
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, write_private
+from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.people import saved_photos
@@ -54,12 +55,12 @@ def enroll(
         raise WrongCallError(f"{name} is a file's name: the person's name comes before the files")
     if not paths and source is None:
         raise WrongCallError(f"give photos or clips of {name}, or a camera such as --from 0")
-    camera, region = (
+    camera, framing = (
         open_camera(str(source), config)
         if isinstance(source, str | int | PathLike)
-        else (source, None)
+        else (source, Framing())
     )
-    if isinstance(camera, PacedClip) and region is None:
+    if isinstance(camera, PacedClip) and framing == Framing():
         # A recording needs no guidance, and need not be waited for.
         paths, camera = [*paths, Path(camera.path)], None
     if missing := [path for path in paths if not path.exists()]:
@@ -76,7 +77,7 @@ def enroll(
     media_files = read_media({name: paths}, maker, progress, strict=True)[name]
     if camera is not None:
         media_files.append(
-            MediaFile(Path("the camera's view"), [guided_views(camera, maker, region)], 0)
+            MediaFile(Path("the camera's view"), [guided_views(camera, maker, framing)], 0)
         )
     scorer, known = Scorer(encoder.info), None if replace else gallery.views_of(name)
     selected, notes = select_views(name, media_files, scorer, known)

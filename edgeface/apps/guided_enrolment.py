@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 
-from edgeface.apps.cameras import within
 from edgeface.errors import EdgefaceError
 from edgeface.media.frame import Frame
+from edgeface.media.framing import Framing
 from edgeface.media.source import Source, as_frame
 from edgeface.people.cluster_clip import SAMPLE_PERIOD_S, ClipClusters, varied
 from edgeface.people.views import View, ViewMaker
-from edgeface.rectangles import Region
 
 log = logging.getLogger(__name__)
 
@@ -30,16 +29,17 @@ _ADVICE = {
     "blurred": "The face is blurred: hold still, or clean the lens",
     "turned": "The face is turned away: look at the camera",
     "covered": "The face is covered: take off any mask or sunglasses",
+    "unclear": "The face is hard to make out: face the camera, in even light",
 }
 
 
-def guided_views(source: Source, maker: ViewMaker, region: Region | None = None) -> list[View]:
+def guided_views(source: Source, maker: ViewMaker, framing: Framing) -> list[View]:
     """Watch until there are enough views of one person, logging what is still needed."""
     with closing(as_frame(given) for given in source.frames()) as frames:
-        return _collect(frames, maker, region)
+        return _collect(frames, maker, framing)
 
 
-def _collect(frames: Iterable[Frame], maker: ViewMaker, region: Region | None) -> list[View]:
+def _collect(frames: Iterable[Frame], maker: ViewMaker, framing: Framing) -> list[View]:
     clusters = ClipClusters(maker)
     troubles: Counter[str] = Counter()
     start_s, due_s, advice, advice_due_s = None, 0.0, "", 0.0
@@ -52,7 +52,7 @@ def _collect(frames: Iterable[Frame], maker: ViewMaker, region: Region | None) -
         if time_s < due_s:
             continue
         due_s = time_s + SAMPLE_PERIOD_S
-        trouble = clusters.add(within(frame.picture, region))
+        trouble = clusters.add(framing.watched(frame.picture))
         views = [] if clusters.subject is None else clusters.people[clusters.subject]
         trouble = trouble or (None if views else "several")
         troubles.update([trouble] if trouble else [])

@@ -8,7 +8,7 @@ from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.media.photo import Photo
 from edgeface.model.model import Model, as_model
-from edgeface.model.verdict import Match
+from edgeface.model.verdict import Match, one_face_a_name
 from edgeface.people.detect_photos import find_faces, find_in_photo
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare
@@ -22,7 +22,8 @@ def identify(image: AnyPath | Pixels, model: Model | AnyPath) -> list[Face]:
     else:
         photo = Photo(BgrPicture(image), 1)
         found = find_faces(photo.picture)
-    matches = model.match([prepare(photo.picture, landmarks, model.recipe) for landmarks in found])
+    faces = [prepare(photo.picture, landmarks, model.recipe) for landmarks in found]
+    matches = one_face_a_name(model.match(faces))
     return [
         as_face(landmarks, match, model, photo.scale)
         for landmarks, match in zip(found, matches, strict=True)

@@ -15,6 +15,7 @@ from edgeface.events.types import Face
 from edgeface.files import AnyPath, write_private
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
+from edgeface.model.verdict import one_face_a_name
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.vision.crop import crop, shrink
 from edgeface.vision.overlay import draw_faces
@@ -69,15 +70,15 @@ def inspect(
     recipe, faces, marks = opened.recipe, [], []
     block = max(max(read.picture.width, read.picture.height) // _OVERVIEW_PX, 1)
     block = min(block, read.picture.width, read.picture.height)
-    for landmarks in found:
-        prepared = prepare(read.picture, landmarks, recipe)
-        [match] = opened.match([prepared])
+    all_prepared = [prepare(read.picture, landmarks, recipe) for landmarks in found]
+    matches = one_face_a_name(opened.match(all_prepared))
+    for landmarks, prepared, match in zip(found, all_prepared, matches, strict=True):
         [scores] = opened.run(prepared.pixels[None])[1]
         top = np.argsort(-scores)[:_SCORES_SHOWN]
         faces.append(
             Stages(
                 as_face(landmarks, match, opened, read.scale),
-                prepared.quality,
+                match.quality,
                 crop(read.picture, landmarks.points, recipe.geometry, grey=not recipe.colour),
                 prepared.pixels,
                 {opened.people[row].name: float(scores[row]) for row in top},

@@ -46,13 +46,11 @@ def replay(
     if model is None:
         raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
     model = as_model(model, provider or settings.provider)
-    region = settings.cameras[camera].region if settings.cameras else None
+    options = settings.camera(camera).pipeline_options
 
     with ExitStack() as stack:
         pipeline = stack.enter_context(
-            Pipeline(
-                model, camera, device=device or settings.device, boot=_boot(clip), region=region
-            )
+            Pipeline(model, camera, device=device or settings.device, boot=_boot(clip), **options)
         )
         writer = stack.enter_context(_annotator(Path(annotate), clip)) if annotate else None
         frames, time_s, damage = 0, 0.0, None
@@ -61,7 +59,7 @@ def replay(
                 frames, time_s = frames + 1, frame.time_s
                 yield from pipeline.process(frame.picture, time_s)
                 if writer:
-                    writer.write(draw_faces(frame.picture.bgr(), pipeline.faces), time_s)
+                    writer.write(draw_faces(pipeline.picture.bgr(), pipeline.faces), time_s)
                 if progress:
                     progress(time_s, duration_s)
         except DamagedClipError as error:

@@ -93,7 +93,7 @@ def run(
             model,
             cameras,
             [publisher, stack.enter_context(_VisitLines())],
-            regions={name: camera.region for name, camera in settings.cameras.items()},
+            cameras={name: settings.camera(name) for name in cameras},
             device=device or settings.device,
             provider=provider or settings.provider,
             preview=preview or settings.preview,

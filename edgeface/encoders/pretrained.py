@@ -43,12 +43,15 @@ _CONVENTION = "an embedder maps Nx3x112x112 aligned faces to one vector for each
 
 # A pretrained network reads masked and turned faces, and strangers score no higher in poor views.
 _LIMITS = (
-    Limit(reason="small", good=56, poor=30, unusable=30, cost=0.2, drop=1.3),
-    Limit(reason="dark", good=14, poor=5, unusable=1.5, cost=0, drop=1.3),
-    Limit(reason="blurred", good=GOOD_SHARPNESS, poor=0.08, unusable=0.04, cost=0.2, drop=1.5),
-    Limit(reason="turned", good=-25, poor=-50, unusable=-50, cost=0, drop=2),
-    Limit(reason="covered", good=0, poor=-1, unusable=-2, cost=0, drop=2),
+    Limit(measure="face_px", good=56, poor=30, unusable=30, cost=0.2, drop=1.3),
+    Limit(measure="contrast", good=14, poor=5, unusable=1.5, cost=0, drop=1.3),
+    Limit(measure="sharpness", good=GOOD_SHARPNESS, poor=0.07, unusable=0.035, cost=0.2, drop=1.5),
+    Limit(measure="turn_deg", good=25, poor=50, unusable=75, cost=0, drop=2),
+    Limit(measure="covered", good=0, poor=1, unusable=2, cost=0, drop=2),
+    Limit(measure="presence", good=14, poor=5, unusable=0, cost=0, drop=2),
 )
+# A clear face gives SFace's vector a length of about 12.3.
+_SFACE_STRENGTH = Limit(measure="strength", good=10.6, poor=8.5, unusable=6.5, cost=0, drop=2)
 # Read off `python -m tools.thresholds`, on the background and calibration people.
 SFACE_THRESHOLDS = Thresholds(
     name=0.38,
@@ -62,7 +65,7 @@ SFACE_THRESHOLDS = Thresholds(
     doubt=0.1,
     misfiled=0.33,
     same_face=0.45,
-    limits=_LIMITS,
+    limits=(*_LIMITS, _SFACE_STRENGTH),
 )
 # The same, for MobileFaceNet. Larger networks score strangers lower, and then err toward `unsure`.
 _GENERIC = Thresholds(

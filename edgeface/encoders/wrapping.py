@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, version_converter
 
-from edgeface.encoders.graph_builder import IR_VERSION, GraphBuilder
+from edgeface.encoders.graph_builder import IR_VERSION, GraphBuilder, batch_of
 from edgeface.encoders.rewriting import rewrite_for_speed
 from edgeface.model.session import open_session
 
@@ -109,8 +109,12 @@ def _join(
     else:
         vectors = apply_network(graph, faces)
     graph.add("LpNormalization", vectors, output="embedding", axis=1)
+    # Each vector's length. ReduceL2 would do, but its form differs between operator sets.
+    products = graph.add("Mul", vectors, "embedding")
+    graph.add("MatMul", products, np.ones(dimensions, np.float32), output="strength")
+    outputs = [batch_of("embedding", dimensions), batch_of("strength")]
     return helper.make_model(
-        graph.encoder((SIDE, SIDE, 3), dimensions).graph,
+        graph.graph([batch_of("face", SIDE, SIDE, 3)], outputs),
         opset_imports=network.opset_import,
         ir_version=network.ir_version,
         functions=network.functions,

@@ -21,6 +21,7 @@ from edgeface.events.types import Face as Face
 from edgeface.events.types import Faces as Faces
 from edgeface.events.types import Identified as Identified
 from edgeface.events.types import Left as Left
+from edgeface.events.types import Lingering as Lingering
 from edgeface.events.types import Status as Status
 from edgeface.events.types import Stranger as Stranger
 from edgeface.events.types import TrackedFace as TrackedFace

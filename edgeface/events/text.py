@@ -4,7 +4,16 @@ import time
 
 from edgeface.events.images import Image
 from edgeface.events.notices import Back, Gap, Notice, Restart, Silent
-from edgeface.events.types import Arrived, Event, Face, Identified, Left, Status, Stranger
+from edgeface.events.types import (
+    Arrived,
+    Event,
+    Face,
+    Identified,
+    Left,
+    Lingering,
+    Status,
+    Stranger,
+)
 from edgeface.text import printable
 
 _CAUSES = {
@@ -13,6 +22,7 @@ _CAUSES = {
     "offline": ", as the camera went offline",
     "ended": ", as the source ended",
     "model": ", as the model changed",
+    "scenery": ", as it never moved and is taken for a picture",
 }
 
 
@@ -79,6 +89,9 @@ def _what(event: Event) -> str | None:
             return f"identified  #{event.face.track} {event.face.name}{score}"
         case Stranger():
             return f"stranger    #{event.face.track} matches nobody"
+        case Lingering():
+            stay = f"{event.time - event.face.since:.0f} s"
+            return f"lingering   #{event.face.track} {_who(event.face)}, for {stay}"
         case Left():
             cause = _CAUSES.get(event.cause, f" ({event.cause})")
             stay = f"after {event.duration:.1f} s"

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from edgeface.text import LABEL_CHARACTERS
 
 State = Literal["known", "stranger", "unsure"]
-Reason = Literal["pending", "small", "dark", "blurred", "turned", "covered", "ambiguous"]
-Cause = Literal["gone", "corrected", "offline", "ended", "model"]
+Reason = Literal["pending", "small", "dark", "blurred", "turned", "covered", "unclear", "ambiguous"]
+Cause = Literal["gone", "corrected", "offline", "ended", "model", "scenery"]
 
 # Subscribers store what they are sent and build topics from it, so every length has a limit.
 # In characters: room for any host's name, and for any name that a model accepts.
@@ -107,6 +107,13 @@ class Stranger(BaseEvent):
     face: TrackedFace
 
 
+class Lingering(BaseEvent):
+    """A track has stayed without a name for `linger_s`. Sent at most once for it."""
+
+    type: Literal["lingering"] = "lingering"
+    face: TrackedFace
+
+
 class Left(BaseEvent):
     """A track has ended. Its face carries the verdict on the whole visit."""
 
@@ -139,4 +146,4 @@ class Status(BaseEvent):
     model_error: Explanation | None = None
 
 
-Event = Arrived | Identified | Stranger | Left | Faces | Status
+Event = Arrived | Identified | Stranger | Lingering | Left | Faces | Status

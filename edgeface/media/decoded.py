@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from edgeface.arrays import Pixels
 from edgeface.media.frame import BgrPicture, Picture
+from edgeface.media.framing import MAX_ASPECT
 from edgeface.rectangles import Window
 
 # For each planar format, how many pixels share a colour sample: down, and across.
@@ -25,8 +26,6 @@ _BT601_WEIGHTS = (0.299, 0.114)
 # Pixels further from square than this ratio are resampled. It passes PAL and NTSC (1.09, 0.91),
 # and catches anamorphic video (1.33 and more) and half-width recorder streams (2).
 _MAX_PIXEL_ASPECT = 1.15
-# No video format goes beyond this, so a larger ratio is a wrong tag.
-_MAX_STRETCH = 3.0
 
 
 @cache
@@ -120,7 +119,7 @@ class PictureMaker:
 
     def __call__(self, frame: VideoFrame, pixel_aspect: float) -> Picture:
         skew = max(pixel_aspect, 1 / pixel_aspect)
-        stretch = pixel_aspect if _MAX_PIXEL_ASPECT < skew <= _MAX_STRETCH else 1
+        stretch = pixel_aspect if _MAX_PIXEL_ASPECT < skew <= MAX_ASPECT else 1
         # Reading side data ties a frame into a reference cycle, so it is not read from each.
         orientation = self._orientations.get(frame.rotation)
         if orientation is None:

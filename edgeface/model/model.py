@@ -1,6 +1,7 @@
 """A model file, loaded and ready to match faces."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -66,11 +67,13 @@ class Model:
     def match(self, faces: Sequence[Prepared]) -> list[Match]:
         if not faces:
             return []
-        embeddings, scores = self.run(np.array([face.pixels for face in faces]))
-        return [
-            self.judge.match(embedding, row, face.quality)
-            for embedding, row, face in zip(embeddings, scores, faces, strict=True)
-        ]
+        batch = np.array([face.pixels for face in faces])
+        scores, embeddings, *strengths = self._session.run(None, {"face": batch})
+        qualities = [face.quality for face in faces]
+        if strengths:
+            each = zip(qualities, strengths[0].tolist(), strict=True)
+            qualities = [replace(quality, strength=strength) for quality, strength in each]
+        return list(map(self.judge.match, embeddings, scores, qualities))
 
 
 def as_model(model: Model | AnyPath, provider: str = "cpu") -> Model:

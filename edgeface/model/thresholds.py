@@ -1,7 +1,7 @@
 """The numbers by which an encoder's scores are judged. docs/accuracy.md explains them."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,22 @@ from edgeface.arrays import Floats
 from edgeface.events.types import Reason
 from edgeface.vision.quality import Quality
 
+Measure = Literal["face_px", "contrast", "sharpness", "turn_deg", "covered", "presence", "strength"]
+_REASONS: dict[Measure, Reason] = {
+    "face_px": "small",
+    "contrast": "dark",
+    "sharpness": "blurred",
+    "turn_deg": "turned",
+    "covered": "covered",
+    "presence": "unclear",
+    "strength": "unclear",
+}
+
 
 class Limit(BaseModel, frozen=True):
     """How one measure of quality goes from doing no harm, through poor, to unusable."""
 
-    reason: Reason
+    measure: Measure
     good: float
     poor: float
     unusable: float
@@ -24,17 +35,28 @@ class Limit(BaseModel, frozen=True):
     # How far it lowers the floor, likewise. A poor view is unlike its own person.
     drop: float = 1 / 3
 
+    def poorness(self, value: float) -> float:
+        """0 at good and 1 at poor, and on beyond both."""
+        return (value - self.good) / (self.poor - self.good)
 
-GOOD_SHARPNESS = 0.125
+
+GOOD_SHARPNESS = 0.11
 # For an encoder that needs a bare, frontal face. They come from the validation protocols whose
-# enrolment and probes share one bad camera. Turn and cover are negated, so that more is better.
+# enrolment and probes share one bad camera.
 STRICT_LIMITS = (
-    Limit(reason="small", good=56, poor=30, unusable=30, cost=0.4),
-    Limit(reason="dark", good=14, poor=5, unusable=1.5, cost=0.9),
-    Limit(reason="blurred", good=GOOD_SHARPNESS, poor=0.08, unusable=0.04, cost=0.9),
-    Limit(reason="turned", good=-25, poor=-50, unusable=-50, cost=0),
-    Limit(reason="covered", good=0, poor=-1, unusable=-0.99, cost=0.9, drop=1),
+    Limit(measure="face_px", good=56, poor=30, unusable=30, cost=0.4),
+    Limit(measure="contrast", good=14, poor=5, unusable=1.5, cost=0.9),
+    Limit(measure="sharpness", good=GOOD_SHARPNESS, poor=0.07, unusable=0.035, cost=0.9),
+    Limit(measure="turn_deg", good=25, poor=50, unusable=50, cost=0),
+    Limit(measure="covered", good=0, poor=1, unusable=0.99, cost=0.9, drop=1),
+    Limit(measure="presence", good=14, poor=5, unusable=0, cost=0.4),
 )
+
+
+# A view this poor can be unlike everyone for that reason alone, and so rules nobody out.
+_VERY_POOR = 0.8
+# A view that would lower its person's floor by this many doubts may be named, but enrols nobody.
+_MOST_ENROLLED_DROP = 2
 
 
 class Appraisal(NamedTuple):
@@ -44,6 +66,19 @@ class Appraisal(NamedTuple):
     usable: bool
     cost: float
     drop: float
+
+    @property
+    def flaw(self) -> Reason | None:
+        """What makes the view unusable, if anything."""
+        return None if self.usable else self.reason
+
+    @property
+    def can_rule_out(self) -> bool:
+        return self.poorness < _VERY_POOR
+
+    @property
+    def can_enrol(self) -> bool:
+        return self.usable and self.drop < _MOST_ENROLLED_DROP
 
 
 class Conditions(BaseModel, frozen=True):
@@ -105,29 +140,20 @@ class Thresholds(BaseModel, frozen=True):
         return np.asarray((1 - repetition) * (1 - 1 / np.maximum(views, 1)), np.float32)
 
     def appraise(self, quality: Quality) -> Appraisal:
-        measures = {
-            "small": quality.face_px,
-            "dark": quality.contrast,
-            "blurred": quality.sharpness,
-            "turned": -quality.turn_deg,
-            "covered": -quality.covered,
-        }
         reason, worst, cost, drop = None, 0.0, 0.0, 0.0
         for limit in self.limits:
-            measure = measures[limit.reason]
-            if measure < limit.unusable:
-                return Appraisal(limit.reason, 1, False, limit.cost, limit.drop)
-            if measure < limit.good:
-                poorness = min((limit.good - measure) / (limit.good - limit.poor), 1)
+            poorness = limit.poorness(getattr(quality, limit.measure))
+            if poorness > limit.poorness(limit.unusable):
+                return Appraisal(_REASONS[limit.measure], 1, False, limit.cost, limit.drop)
+            poorness = min(poorness, 1)
+            if poorness > 0:
                 cost, drop = max(cost, poorness * limit.cost), max(drop, poorness * limit.drop)
-                if poorness > worst:
-                    reason, worst = limit.reason, poorness
+            if poorness > worst:
+                reason, worst = _REASONS[limit.measure], poorness
         return Appraisal(reason, worst, True, cost, drop)
 
     def flaw(self, quality: Quality) -> Reason | None:
-        """What makes a view unusable, if anything."""
-        appraisal = self.appraise(quality)
-        return None if appraisal.usable else appraisal.reason
+        return self.appraise(quality).flaw
 
 
 def agreement(sums: Floats, views: NDArray[np.int_]) -> Floats:

@@ -5,14 +5,14 @@ A view is `known` at or above its best person's bar, a `stranger` below everyone
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeface.arrays import Floats
 from edgeface.events.types import Reason, State
 from edgeface.model.metadata import Person
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.thresholds import Appraisal, Thresholds
 from edgeface.vision.quality import Quality
 
 _POOR_WEIGHT = 0.25
@@ -34,6 +34,8 @@ class Match:
     # How much this view counts beside others, from 0 (unusable) to 1.
     weight: float
     embedding: Floats
+    quality: Quality
+    view: Appraisal
 
 
 class Judge:
@@ -62,14 +64,31 @@ class Judge:
         support = (scores - floors) / (bars - floors)
         best = int(scores.argmax()) if len(scores) else None
         score = None if best is None else float(scores[best])
+        state, reason = self._verdict(scores, support, best, view)
+        weight = 1 - (1 - _POOR_WEIGHT) * view.poorness if view.usable else 0
+        return Match(state, reason, best, score, support, weight, embedding, quality, view)
+
+    def _verdict(
+        self, scores: Floats, support: Floats, best: int | None, view: Appraisal
+    ) -> tuple[State, Reason | None]:
         if not view.usable:
-            return Match("unsure", view.reason, best, score, support, 0, embedding)
-        weight = 1 - (1 - _POOR_WEIGHT) * view.poorness
+            return "unsure", view.reason
         if best is None or support.max() < 0:
-            return Match("stranger", None, best, score, support, weight, embedding)
+            return ("stranger", None) if view.can_rule_out else ("unsure", view.reason)
         if support[best] < 1:
-            reason = view.reason if view.poorness > 0.5 else "ambiguous"
-            return Match("unsure", reason, best, score, support, weight, embedding)
+            return "unsure", view.reason if view.poorness > 0.5 else "ambiguous"
         if np.count_nonzero(scores > scores[best] - _LEAD * self._thresholds.doubt) > 1:
-            return Match("unsure", "ambiguous", best, score, support, weight, embedding)
-        return Match("known", None, best, score, support, weight, embedding)
+            return "unsure", "ambiguous"
+        return "known", None
+
+
+def one_face_a_name(matches: Sequence[Match]) -> list[Match]:
+    """Nobody is in a picture twice, so of its faces only the best match keeps a name."""
+    named: set[int | None] = set()
+    result = list(matches)
+    for index, match in sorted(enumerate(matches), key=lambda each: -(each[1].score or 0)):
+        if match.state == "known":
+            if match.best in named:
+                result[index] = replace(match, state="unsure", reason="ambiguous")
+            named.add(match.best)
+    return result

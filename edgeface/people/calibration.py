@@ -69,13 +69,12 @@ def site_rise(contents: ModelFile, strangers: Sequence[Prepared]) -> float:
     """Any evidence can raise the bar for a name. Only a great deal can lower it."""
     model = contents.load()
     thresholds = model.thresholds
-    usable = [face for face in strangers if not thresholds.flaw(face.quality)]
-    if not usable or not model.people:
+    batches = (strangers[start : start + _BATCH] for start in range(0, len(strangers), _BATCH))
+    matches = [match for batch in batches for match in model.match(batch) if match.view.usable]
+    if not matches or not model.people:
         return 0
-    batches = (usable[start : start + _BATCH] for start in range(0, len(usable), _BATCH))
-    matches = [match for batch in batches for match in model.match(batch)]
     # How far above its own bar each view scored. Those of poor quality have a higher one.
-    bars = [model.judge.band(f.quality)[0][m.best] for f, m in zip(usable, matches, strict=True)]
+    bars = [model.judge.band(match.quality)[0][match.best] for match in matches]
     excess = np.array([match.score for match in matches], np.float32) - np.array(bars, np.float32)
 
     worst = matches[int(excess.argmax())]

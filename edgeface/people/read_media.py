@@ -83,5 +83,6 @@ def _read_clip(file: Path, maker: ViewMaker) -> MediaFile:
 def unusable_face(file: Path, flaw: str) -> str:
     if flaw == "covered":
         return f"the face in {file} is covered: use a picture with no mask or sunglasses"
-    remedy = {"small": "closer", "dark": "brighter", "turned": "more frontal"}.get(flaw, "sharper")
+    remedies = {"small": "closer", "dark": "brighter", "turned": "more frontal"}
+    remedy = remedies.get(flaw, "sharper")
     return f"the face in {file} is too {flaw}: use a {remedy} picture"

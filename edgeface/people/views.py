@@ -30,6 +30,7 @@ _PORTRAIT_MAX_PX = 800
 @dataclass(frozen=True, slots=True)
 class View:
     embedding: Floats
+    # What keeps it from enrolling anyone.
     flaw: Reason | None
     # How much the encoder trusts this view, from 0 to 1.
     weight: float
@@ -53,14 +54,14 @@ class ViewMaker:
         return [
             View(
                 match.embedding,
-                self.model.thresholds.flaw(face.quality),
+                None if match.view.can_enrol else match.view.reason,
                 match.weight,
-                self.model.thresholds.appraise(face.quality).drop,
+                match.view.drop,
                 landmarks.yaw_deg,
                 prepare(picture, landmarks, self.keep) if self.keep else None,
                 _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
             )
-            for landmarks, face, match in zip(found, faces, self.model.match(faces), strict=True)
+            for landmarks, match in zip(found, self.model.match(faces), strict=True)
         ]
 
 

@@ -7,7 +7,7 @@ import cv2
 
 from edgeface.arrays import Pixels
 from edgeface.events.images import ImageKind
-from edgeface.events.types import Event, Identified, Left, Stranger
+from edgeface.events.types import Event, Identified, Left, Lingering, Stranger
 from edgeface.media.frame import Picture
 from edgeface.rectangles import Box, Window
 from edgeface.runtime.pipeline import Pipeline
@@ -48,38 +48,37 @@ def preview(picture: Picture, time_s: float) -> Jpeg:
 
 
 class _BestCrop(NamedTuple):
+    weight: float
     bgr: Pixels
     time_s: float
     size: tuple[int, int]
 
 
 class Snapshots:
-    """Sends a visit's best view so far with its verdict, and a better one as it ends."""
+    """Sends a visit's best view so far with each alert, and as it ends if there was a better."""
 
     def __init__(self) -> None:
-        self._weights: dict[int, float] = {}
-        self._unsent: dict[int, _BestCrop] = {}
+        self._best: dict[int, _BestCrop] = {}
+        self._unsent: set[int] = set()
 
-    def consider(self, pipeline: Pipeline, picture: Picture, time_s: float) -> None:
-        whole = Window(0, 0, picture.width, picture.height)
+    def consider(self, pipeline: Pipeline, time_s: float) -> None:
+        picture = pipeline.picture
+        size = picture.width, picture.height
         for face in pipeline.faces:
-            weight = pipeline.view_weight(face.track)
-            if weight > self._weights.get(face.track, -1):
-                x, y, width, height = face.box
-                if window := Box(x, y, width, height).grown(_SNAPSHOT_FACES).within(whole):
-                    bgr = fit_within(picture.bgr(window), SNAPSHOT_PX)
-                    self._weights[face.track] = weight
-                    self._unsent[face.track] = _BestCrop(
-                        bgr, time_s, (picture.width, picture.height)
-                    )
+            weight, best = pipeline.view_weight(face.track), self._best.get(face.track)
+            window = Box(*face.box).grown(_SNAPSHOT_FACES).within(Window(0, 0, *size))
+            if window and (best is None or weight > best.weight):
+                bgr = fit_within(picture.bgr(window), SNAPSHOT_PX)
+                self._best[face.track] = _BestCrop(weight, bgr, time_s, size)
+                self._unsent.add(face.track)
 
     def interleave(self, events: Sequence[Event]) -> Iterator[Event | Jpeg]:
         """These events, each after the snapshot it calls for, so that an alert has a face."""
         for event in events:
-            if isinstance(event, Identified | Stranger | Left):
-                track = event.face.track
-                if view := self._unsent.pop(track, None):
-                    yield Jpeg("snapshot", _encode(view.bgr), view.time_s, view.size, track)
-                if isinstance(event, Left):
-                    self._weights.pop(track, None)
+            if isinstance(event, Identified | Stranger | Lingering | Left):
+                track, ended = event.face.track, isinstance(event, Left)
+                best = self._best.pop(track, None) if ended else self._best.get(track)
+                if best and (track in self._unsent or not ended):
+                    yield Jpeg("snapshot", _encode(best.bgr), best.time_s, best.size, track)
+                self._unsent.discard(track)
             yield event

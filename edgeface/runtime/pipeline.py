@@ -5,29 +5,33 @@ import re
 import secrets
 import socket
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Self
 
 from edgeface.arrays import Pixels
 from edgeface.errors import WrongCallError
 from edgeface.events.types import (
     LABEL_PATTERN,
+    LONGEST_NAME,
     Arrived,
     Cause,
     Event,
     Faces,
     Identified,
     Left,
+    Lingering,
     Status,
     Stranger,
     TrackedFace,
 )
 from edgeface.files import AnyPath
 from edgeface.media.frame import Picture, as_picture, check_frame_size
+from edgeface.media.framing import Framing
 from edgeface.model.model import Model, as_model
-from edgeface.rectangles import REGION_RULE, Region, is_region, window_of
+from edgeface.rectangles import Region
 from edgeface.text import LABEL_CHARACTERS
 from edgeface.tracking.observer import Observer
-from edgeface.tracking.tracker import Change, Tracker
+from edgeface.tracking.tracker import DEFAULT_LINGER_S, Change, Tracker
 from edgeface.vision.finder import Finder
 
 _FACES_PERIOD_S = 0.1
@@ -57,23 +61,29 @@ class Pipeline:
         boot: str | None = None,
         live: bool = False,
         region: Region | None = None,
+        ignore: Iterable[Region] = (),
+        rotate: int = 0,
+        aspect: float = 1,
+        linger_s: float = DEFAULT_LINGER_S,
     ) -> None:
         device = default_device() if device is None else device
         for label in (camera, device):
             if not re.fullmatch(LABEL_PATTERN, label):
                 raise WrongCallError(
-                    f"{label!r} cannot name a camera or device: use letters, digits, _ and -"
+                    f"{label!r} cannot name a camera or device: "
+                    f"use 1 to {LONGEST_NAME} letters, digits, _ and -"
                 )
-        self._region = region or (0, 0, 1, 1)
-        if not is_region(self._region):
-            raise WrongCallError(f"the region {REGION_RULE}")
+        if not linger_s > 0:
+            raise WrongCallError(f"linger_s must be a number of seconds above 0, not {linger_s}")
+        self._framing = Framing(region, tuple(ignore), rotate, aspect)
         boot = boot or new_boot_id()
         self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
         self._model = model = as_model(model)
-        self._tracker = Tracker(model.people, model.thresholds.same_face)
+        self._tracker = Tracker(model.people, model.thresholds.same_face, linger_s)
         self._finder = Finder()
         self._observer: Observer | None = None
         self._size = (0, 0)
+        self._picture: Picture | None = None
         self._seqs: Counter[str] = Counter()
         self._frames = 0
         self._time_s = 0.0
@@ -97,15 +107,17 @@ class Pipeline:
         events = [] if 0 <= time - self._time_s <= _LONGEST_GAP_S else self.flush()
         self._time_s = time = float(time)
         self._frames += 1
+        self._picture = picture = self._framing.upright(picture)
 
-        observer = self._observer_for(picture)
-        observations, found = observer.observe(picture, time, self._tracker.tracks, self._model)
-        changes = self._tracker.update(time, observations, found)
-        observer.remember(picture, time, self._tracker.tracks)
+        observer, tracker = self._observer_for(picture), self._tracker
+        observations, found = observer.observe(picture, time, tracker.tracks, self._model)
+        changes = tracker.update(time, observations, found)
+        changes += tracker.end(observer.pictures(picture, time, tracker.tracks), "scenery")
+        observer.remember(picture, time, tracker.tracks)
 
         events += map(self._event, changes)
         # With a name held back the list may be empty, which takes it off people's screens.
-        in_view = any(track.in_view for track in self._tracker.tracks)
+        in_view = any(track.in_view for track in tracker.tracks)
         if in_view and time - self._faces_sent_s > _FACES_PERIOD_S - 1e-4:
             self._faces_sent_s = time
             size = {"width": picture.width, "height": picture.height}
@@ -114,8 +126,10 @@ class Pipeline:
 
     def flush(self, cause: Cause = "ended") -> list[Event]:
         """End the open visits. Further frames start new ones."""
-        self._observer, self._faces_sent_s = None, -math.inf
-        return [self._event(change) for change in self._tracker.end_all(cause)]
+        self._faces_sent_s = -math.inf
+        if self._observer:
+            self._observer.start_afresh()
+        return [self._event(change) for change in self._tracker.end(self._tracker.tracks, cause)]
 
     def set_model(self, model: Model | AnyPath) -> None:
         """Swap the model. The next `process` or `flush` ends the visits of people not in it."""
@@ -130,6 +144,13 @@ class Pipeline:
     def faces(self) -> tuple[TrackedFace, ...]:
         """The faces in view in the last frame."""
         return tuple(track.face() for track in self._tracker.tracks if track.shown)
+
+    @property
+    def picture(self) -> Picture:
+        """The last frame as it was watched, which is upright. Boxes are in its pixels."""
+        if self._picture is None:
+            raise WrongCallError("there is no picture before the first frame")
+        return self._picture
 
     def view_weight(self, track: int) -> float:
         """How good a view of this track the last frame gave, from 0 (or none) to 1."""
@@ -171,7 +192,8 @@ class Pipeline:
             for track in self._tracker.tracks:
                 track.lose_to_resizing(width / self._size[0], height / self._size[1])
             self._size = size
-            self._observer = Observer(self._finder, window_of(self._region, width, height))
+            area, ignored = self._framing.area(picture), self._framing.ignored(picture)
+            self._observer = Observer(self._finder, area, ignored)
         return self._observer
 
     def _header(self, kind: str) -> dict[str, Any]:
@@ -188,5 +210,7 @@ class Pipeline:
                 return Identified(**fields)
             case "stranger":
                 return Stranger(**fields)
+            case "lingering":
+                return Lingering(**fields)
             case "left":
                 return Left(**fields, duration=change.duration_s, cause=change.cause)

@@ -16,11 +16,11 @@ from edgeface.files import AnyPath
 from edgeface.media.frame import Picture
 from edgeface.media.source import Source
 from edgeface.model.model import Model
-from edgeface.rectangles import Region
 from edgeface.runtime.frame_reader import FrameReader
 from edgeface.runtime.jpegs import Jpeg, Snapshots
 from edgeface.runtime.model_watch import ModelWatch
 from edgeface.runtime.pipeline import Pipeline, new_boot_id
+from edgeface.runtime.settings import CameraSettings
 from edgeface.runtime.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Runner:
         sources: Mapping[str, Source],
         sinks: Iterable[Sink],
         *,
-        regions: Mapping[str, Region | None] | None = None,
+        cameras: Mapping[str, CameraSettings] | None = None,
         device: str | None = None,
         provider: str = "cpu",
         preview: bool = False,
@@ -70,10 +70,12 @@ class Runner:
             raise WrongCallError(f"give 1 to {MAX_CAMERAS} cameras, not {len(sources)}")
         if bare := [name for name, source in sources.items() if not hasattr(source, "frames")]:
             raise WrongCallError(f"the source of {bare[0]} has no frames(): use open_source(...)")
-        if strays := set(regions or ()) - set(sources):
-            raise WrongCallError(f"there is a region but no source for {', '.join(sorted(strays))}")
+        if strays := set(cameras or ()) - set(sources):
+            raise WrongCallError(
+                f"there are settings but no source for {', '.join(sorted(strays))}"
+            )
         self._models = ModelWatch(model, provider)
-        self._sources, self._regions, self._device = dict(sources), regions or {}, device
+        self._sources, self._cameras, self._device = dict(sources), cameras or {}, device
         self._sinks = list(sinks)
         self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
         self._preview, self._snapshots, self._display = preview, snapshots, display
@@ -120,9 +122,9 @@ class Runner:
         return {worker.name: worker.failure for worker in workers if worker.failure}
 
     def _worker(self, name: str, boot: str, stack: ExitStack) -> Worker:
-        region = self._regions.get(name)
+        options = self._cameras.get(name, CameraSettings()).pipeline_options
         pipeline = Pipeline(
-            self._models.model, name, device=self._device, boot=boot, live=True, region=region
+            self._models.model, name, device=self._device, boot=boot, live=True, **options
         )
         snapshots = Snapshots() if self._snapshots else None
         worker = Worker(

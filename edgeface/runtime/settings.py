@@ -4,7 +4,7 @@ import difflib
 import re
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    Strict,
     StrictBool,
     ValidationError,
     ValidationInfo,
@@ -22,6 +23,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.events.keys import warn_if_shared
 from edgeface.events.types import Label
 from edgeface.files import AnyPath
+from edgeface.media.framing import MAX_ASPECT, Framing
 from edgeface.rectangles import REGION_RULE, Region, is_region
 from edgeface.toml_file import BACKSLASH_HINT, read_toml
 
@@ -35,6 +37,29 @@ _LONGEST_SIDE_PX = 8192
 def _region(given: object) -> object:
     if not is_region(given):
         raise ValueError(REGION_RULE)
+    return given
+
+
+def _regions(given: object) -> object:
+    # One rectangle needs no list around it.
+    regions = [given] if is_region(given) else given
+    if not isinstance(regions, list | tuple) or not all(map(is_region, regions)):
+        raise ValueError(f"is a list of rectangles, and each {REGION_RULE}")
+    return regions
+
+
+def _rotate(given: object) -> object:
+    if not isinstance(given, int) or isinstance(given, bool) or given not in range(-270, 361, 90):
+        raise ValueError("must be 0, 90, 180 or 270 degrees clockwise, without quotes")
+    return given % 360
+
+
+def _aspect(given: object) -> object:
+    if not isinstance(given, int | float) or not 1 / MAX_ASPECT <= given <= MAX_ASPECT:
+        raise ValueError(
+            "must be one pixel's width over its height, such as 2 for a picture that is squeezed "
+            f"to half its width, up to {MAX_ASPECT} either way: `edgeface doctor` measures it"
+        )
     return given
 
 
@@ -64,6 +89,7 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 
 
 _Text = Annotated[str, BeforeValidator(_text)]
+_Seconds = Annotated[float, Field(gt=0, strict=True)]
 _Path = Annotated[Path, BeforeValidator(_text), AfterValidator(_beside_file)]
 
 
@@ -80,6 +106,18 @@ class CameraSettings(_Table):
     source: _Text | None = Field(default=None, repr=False)
     region: Annotated[Region, BeforeValidator(_region)] | None = None
     size: Annotated[tuple[int, int], BeforeValidator(_size)] | None = None
+    ignore: Annotated[tuple[Region, ...], BeforeValidator(_regions)] = ()
+    rotate: Annotated[int, BeforeValidator(_rotate)] = 0
+    aspect: Annotated[float, BeforeValidator(_aspect), Strict()] = 1
+    linger_s: _Seconds | None = None
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.region, self.ignore, self.rotate, self.aspect)
+
+    @property
+    def pipeline_options(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"source", "size"}, exclude_none=True)
 
 
 class Settings(_Table):
@@ -92,7 +130,13 @@ class Settings(_Table):
     insecure: StrictBool = False
     preview: StrictBool = False
     snapshots: StrictBool = False
+    linger_s: _Seconds | None = None
     cameras: dict[Label, CameraSettings] = {}
+
+    def camera(self, name: str) -> CameraSettings:
+        """A camera's own settings, with the device's where it has none."""
+        own = self.cameras.get(name, CameraSettings())
+        return own.model_copy(update={"linger_s": own.linger_s or self.linger_s})
 
 
 def load_settings(path: AnyPath) -> Settings:

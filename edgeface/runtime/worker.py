@@ -99,11 +99,11 @@ class Worker:
             self._send_status()
 
     def _process(self, frame: Frame) -> None:
-        picture, events = frame.picture, []
+        events = []
         try:
-            events = self._pipeline.process(picture, frame.time_s)
+            events = self._pipeline.process(frame.picture, frame.time_s)
             if self._snapshots:
-                self._snapshots.consider(self._pipeline, picture, frame.time_s)
+                self._snapshots.consider(self._pipeline, frame.time_s)
         except Exception as error:
             log.debug("%s failed on a frame", self.name, exc_info=True)
             self._publish(events)
@@ -116,10 +116,10 @@ class Worker:
                 log.info("%s is online.", self.name)
             self._reason, self._logged, self._status_wanted = None, None, True
         if self.wants_frame:
-            self.frame = picture, self._pipeline.faces
+            self.frame = self._pipeline.picture, self._pipeline.faces
         if self.wants_preview and self._last_frame_at - self._preview_at >= PREVIEW_PERIOD_S:
             self._preview_at = self._last_frame_at
-            self._send(self.name, [preview(picture, frame.time_s)])
+            self._send(self.name, [preview(self._pipeline.picture, frame.time_s)])
 
     def _go_offline(self, reason: str) -> None:
         self._publish(self._pipeline.flush("offline"))

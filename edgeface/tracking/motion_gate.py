@@ -1,6 +1,7 @@
 """Searching for new faces only when and where the scene has changed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -48,11 +49,12 @@ class _Tile:
 
 
 class MotionGate:
-    def __init__(self, area: Window) -> None:
+    def __init__(self, area: Window, ignored: Sequence[Window]) -> None:
         self._area = area
         width, height = area.width, area.height
         self._block = power_of_two_below(min(max(width, height) / _GRID_CELLS, width, height))
         self._reference = np.zeros((height // self._block, width // self._block), np.float32)
+        self._ignored = [Box(each.left, each.top, each.width, each.height) for each in ignored]
         self._checked_s = -math.inf
         self._whole, *self._parts = (
             _Tile(window, self._cells_of(window)) for window in tiles(area)
@@ -101,7 +103,8 @@ class MotionGate:
                 tile.changed, tile.searched_s = False, time_s
         if not known and may_be_too_close(proposals, self._area):
             proposals += finder.stand_back(picture, self._area)
-        return finder.confirm(picture, proposals, known)
+        found = finder.confirm(picture, proposals, known)
+        return found + finder.fill_in(picture, self._area, found, known)
 
     def _nearest_part(self, box: Box) -> _Tile:
         return min(self._parts, key=lambda tile: math.dist(tile.window.centre, box.centre))
@@ -123,8 +126,8 @@ class MotionGate:
         moves = cv2.absdiff(roots, self._reference)
         noise = min(cv2.mean(np.minimum(moves, _CHANGE_ROOT_LEVELS))[0], _MOST_NOISE)
         changed = moves > _CHANGE_ROOT_LEVELS + _NOISE_MULTIPLE * noise
-        for box in known:
-            changed[self._cells_under(box.grown(_HEAD_FACES))] = False
+        for box in (*self._ignored, *(face.grown(_HEAD_FACES) for face in known)):
+            changed[self._cells_under(box)] = False
         # Only changed cells are brought up to date, so a slow change adds up until it counts.
         np.copyto(self._reference, roots, where=changed)
         # A face changes a patch of cells, where noise changes single ones and tremor thin lines.

@@ -7,27 +7,33 @@ from edgeface.media.frame import Picture
 from edgeface.model.model import Model
 from edgeface.rectangles import Window
 from edgeface.tracking.motion_gate import MotionGate
-from edgeface.tracking.patch_tracker import PatchTracker
-from edgeface.tracking.schedule import ASTRAY_LIKENESS, JUMP_LIKENESS, observation_is_due
+from edgeface.tracking.patch_tracker import PatchTracker, Step
+from edgeface.tracking.scenery import Scenery
+from edgeface.tracking.schedule import observation_is_due
+from edgeface.tracking.states import Signal
 from edgeface.tracking.track import Observation, Track
+from edgeface.tracking.tuning import TUNING
 from edgeface.vision.finder import MAX_FACES, Finder
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare
 
 _log = logging.getLogger(__name__)
 
-# Followed boxes that overlap by more than this may have swapped faces.
-_TOUCHING_OVERLAP = 0.25
-
 
 class Observer:
     """Watches one area of frames of one size."""
 
-    def __init__(self, finder: Finder, area: Window) -> None:
-        self._finder, self._area = finder, area
-        self._gate = MotionGate(area)
+    def __init__(self, finder: Finder, area: Window, ignored: Sequence[Window]) -> None:
+        self._finder, self._area, self._ignored = finder, area, ignored
+        self._scenery = Scenery()
         self._patches: dict[Track, PatchTracker] = {}
+        self._steps: dict[Track, Step] = {}
         self._crowded = False
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Search the whole of the next frame. What was learned as scenery is kept."""
+        self._gate = MotionGate(self._area, self._ignored)
 
     def observe(
         self, picture: Picture, time_s: float, tracks: Sequence[Track], model: Model
@@ -36,12 +42,14 @@ class Observer:
         in_view = [track for track in tracks if track.in_view]
         same_face = model.thresholds.same_face
         again = {
-            track: self._inside(self._finder.find_again(picture, track.landmarks, astray=astray))
+            track: self._watched(self._finder.find_again(picture, track.landmarks, astray=astray))
             for track, astray in self._follow(picture, time_s, in_view, same_face).items()
         }
         known = [seen.box for track in in_view if (seen := again.get(track, track.landmarks))]
         found = [
-            s for s in self._gate.scan(self._finder, picture, time_s, known) if self._inside(s)
+            seen
+            for seen in self._gate.scan(self._finder, picture, time_s, known)
+            if self._watched(seen) and not self._scenery.shows(picture.luma, seen.box)
         ]
         found = self._within_limit(found, len(known))
 
@@ -50,6 +58,15 @@ class Observer:
             track: observations.pop(0) if landmarks else None for track, landmarks in again.items()
         }
         return at_tracks, observations
+
+    def pictures(self, picture: Picture, time_s: float, tracks: Sequence[Track]) -> list[Track]:
+        """The tracks that have just proved to be pictures on the wall."""
+        still = [
+            track
+            for track in tracks
+            if (step := self._steps.get(track)) and step.like_previous >= TUNING.still
+        ]
+        return self._scenery.learn(picture.luma, time_s, still)
 
     def remember(self, picture: Picture, time_s: float, tracks: Sequence[Track]) -> None:
         """Start following afresh each face that was observed in this frame."""
@@ -68,12 +85,11 @@ class Observer:
         self, picture: Picture, time_s: float, tracks: list[Track], same_face: float
     ) -> dict[Track, bool]:
         """Returns the tracks that are due, and whether each may have slipped off its face."""
-        steps = {track: self._patches[track].follow(picture.luma) for track in tracks}
+        steps = self._steps = {track: self._patches[track].follow(picture.luma) for track in tracks}
         for track, step in steps.items():
-            if step.dx or step.dy:
-                track.landmarks = track.landmarks.moved(step.dx, step.dy)
-            if step.like_previous < JUMP_LIKENESS:
-                track.interrupted = True
+            track.place(time_s, track.landmarks.moved(step.dx, step.dy))
+            if step.like_previous < TUNING.jump:
+                track.signal(Signal.DOUBTED)
         due = [
             track for track in tracks if observation_is_due(track, steps[track], time_s, same_face)
         ]
@@ -82,19 +98,19 @@ class Observer:
             track
             for track in tracks
             if track not in due
-            and any(track.landmarks.box.overlap(o.landmarks.box) > _TOUCHING_OVERLAP for o in due)
+            and any(track.landmarks.box.overlap(o.landmarks.box) > TUNING.touching for o in due)
         ]
         return {
-            track: bool(track.doubts) or steps[track].like_observed < ASTRAY_LIKENESS
+            track: bool(track.doubts) or steps[track].like_observed < TUNING.astray
             for track in due + touching
         }
 
-    def _inside(self, landmarks: FaceLandmarks | None) -> FaceLandmarks | None:
+    def _watched(self, landmarks: FaceLandmarks | None) -> FaceLandmarks | None:
         if landmarks is None:
             return None
-        x, y = landmarks.box.centre
-        left, top, right, bottom = self._area
-        return landmarks if left <= x < right and top <= y < bottom else None
+        centre = landmarks.box.centre
+        ignored = any(window.holds(*centre) for window in self._ignored)
+        return landmarks if self._area.holds(*centre) and not ignored else None
 
     def _within_limit(self, found: list[FaceLandmarks], known: int) -> list[FaceLandmarks]:
         room = max(MAX_FACES - known, 0)
@@ -111,7 +127,10 @@ def _observe(picture: Picture, detected: list[FaceLandmarks], model: Model) -> l
     faces = [prepare(picture, landmarks, model.recipe) for landmarks in detected]
     flaws = [model.thresholds.flaw(face.quality) for face in faces]
     matches = iter(model.match([face for face, flaw in zip(faces, flaws, strict=True) if not flaw]))
-    return [
-        Observation(landmarks, None if flaw else next(matches), flaw)
-        for landmarks, flaw in zip(detected, flaws, strict=True)
-    ]
+    observations = []
+    for landmarks, flaw in zip(detected, flaws, strict=True):
+        match = None if flaw else next(matches)
+        # The encoder itself may find that it cannot read the face.
+        flaw = match.view.flaw if match else flaw
+        observations.append(Observation(landmarks, None if flaw else match, flaw))
+    return observations

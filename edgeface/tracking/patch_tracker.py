@@ -51,6 +51,10 @@ class PatchTracker:
         self._previous_detail = now
         return Step(*self.velocity, float(now @ before), float(now @ self._observed_detail))
 
+    def likeness_in_place(self, luma: Pixels) -> float:
+        """The correlation between the patch as it was observed, and what is at its place now."""
+        return float(_detail(self._cells(luma, self._left, self._top, 0)) @ self._observed_detail)
+
     def _cells(self, luma: Pixels, left: int, top: int, margin: int) -> Pixels:
         """The patch's cells at this place, with a margin. The picture's edge is repeated."""
         left, top = left - margin * self._block, top - margin * self._block

@@ -1,48 +1,36 @@
-"""When to measure and match a track again. Tuned on talking-head and crowd clips."""
+"""When to measure and match a track again."""
 
 from edgeface.tracking.patch_tracker import Step
+from edgeface.tracking.states import TrackState
 from edgeface.tracking.track import Track
-
-# From one frame to the next a talking face stayed above 0.96, and another person below 0.91.
-JUMP_LIKENESS = 0.92
-# Below this correlation with the patch last observed, the tracker may have slipped off the face.
-ASTRAY_LIKENESS = 0.5
-# Below this likeness to its last observation, a face has changed enough to be measured again.
-_NAMED_CHANGE_LIKENESS = 0.88
-_DRIFTING_CHANGE_LIKENESS = 0.98
-_UNNAMED_CHANGE_LIKENESS = 0.75
-
-# Seconds between observations.
-_EAGER_S = 0.03
-_CHANGED_NAMED_S = 0.15
-_WEIGHING_S = 0.25
-_SETTLED_S = 1.0
-# A face that this many observations have not decided is unlikely to be decided by the next.
-_PATIENCE_VOTES = 12
+from edgeface.tracking.tuning import TUNING
 
 
 def observation_is_due(track: Track, step: Step, time_s: float, same_face: float) -> bool:
-    return time_s - track.observed_s >= _wait_s(track, step, same_face)
+    if track.row is None:
+        return time_s - track.observed_s >= _unnamed_wait_s(track, step)
+    return time_s - track.observed_s >= _named_wait_s(track, track.row, step, same_face)
 
 
-def _wait_s(track: Track, step: Step, same_face: float) -> float:
-    if track.row is not None:
-        if track.doubts:
-            return 0 if track.observation.match else _CHANGED_NAMED_S
-        if track.interrupted:
-            return 0
-        if track.observation.match and track.observation.match.support[track.row] < 0:
-            return _WEIGHING_S
-        # An embedding halfway to the limit of `same_face` may be the middle of a slow fade.
-        drifting = (track.constancy or 1) < (1 + same_face) / 2
-        limit = _DRIFTING_CHANGE_LIKENESS if drifting else _NAMED_CHANGE_LIKENESS
-        return _CHANGED_NAMED_S if step.like_observed < limit else _SETTLED_S
-    patient = track.vote.votes < _PATIENCE_VOTES
+def _named_wait_s(track: Track, row: int, step: Step, same_face: float) -> float:
+    match = track.observation.match
+    if track.state is TrackState.QUESTIONED:
+        return TUNING.changed_s if track.doubts and not track.observation.telling else 0
+    if match and match.support[row] < 0:
+        return TUNING.unusable_s
+    # An embedding halfway to the limit of `same_face` may be the middle of a slow fade.
+    drifting = (track.constancy or 1) < (1 + same_face) / 2
+    limit = TUNING.drifting_change if drifting else TUNING.named_change
+    return TUNING.changed_s if step.like_observed < limit else TUNING.settled_s
+
+
+def _unnamed_wait_s(track: Track, step: Step) -> float:
+    vote, match = track.vote, track.observation.match
     if track.doubts:
-        return _EAGER_S
-    if track.observation.match and track.vote.promising:
-        return _EAGER_S if patient else _CHANGED_NAMED_S
-    if track.interrupted or step.like_observed < _UNNAMED_CHANGE_LIKENESS:
-        return _WEIGHING_S
-    weighing = track.observation.match and patient and track.state == "unsure"
-    return _WEIGHING_S if weighing else _SETTLED_S
+        return TUNING.eager_s
+    if match and vote.leading_row is not None:
+        return TUNING.eager_s if vote.votes < TUNING.eager_votes else TUNING.changed_s
+    if track.verdict == "unsure" and match and vote.gathered_s < TUNING.patience_s:
+        return TUNING.weighing_s if track.observation.telling else TUNING.unusable_s
+    changed = track.state is TrackState.QUESTIONED or step.like_observed < TUNING.unnamed_change
+    return TUNING.unusable_s if changed else TUNING.settled_s

@@ -1,33 +1,28 @@
 """Turning observations into visits. It sees boxes and matches, never pixels or a clock."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from edgeface.events.types import Cause, TrackedFace
 from edgeface.model.metadata import Person
+from edgeface.tracking.association import associate
 from edgeface.tracking.identity_vote import IdentityVote
+from edgeface.tracking.states import Signal, TrackState
 from edgeface.tracking.track import Observation, Run, Track
-from edgeface.vision.landmarks import SAME_FACE_OVERLAP
+from edgeface.tracking.tuning import TUNING
 
-# A track outlives its face by this long, to bridge a hand, a passer-by or a turn of the head.
-_LINGER_S = 1.0
-# A lost face may reappear this many of its widths away, or anywhere when it looks the same.
-_REAPPEAR_WIDTHS = 1.0
-# Doubt splits a track after this long, or sooner after this many usable observations.
-_DOUBT_S = 0.22
-_DOUBTING_OBSERVATIONS = 3
-# Seconds of observations before the face that takes over from a named one can be a stranger.
-_AFTER_A_NAME_S = 1.8
+DEFAULT_LINGER_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
     """An event about one track, before it is numbered and addressed."""
 
-    type: Literal["arrived", "identified", "stranger", "left"]
+    type: Literal["arrived", "identified", "stranger", "lingering", "left"]
     face: TrackedFace
     replaces: int | None = None
     cause: Cause = "gone"
@@ -35,33 +30,40 @@ class Change:
 
 
 class Tracker:
-    def __init__(self, people: Sequence[Person], same_face: float) -> None:
+    def __init__(
+        self, people: Sequence[Person], same_face: float, linger_s: float = DEFAULT_LINGER_S
+    ) -> None:
         self.tracks: list[Track] = []
-        self._people, self._same_face = people, same_face
+        self._people, self._same_face, self._linger_s = people, same_face, linger_s
         self._numbers = itertools.count(1)
         self._changes: list[Change] = []
 
     def update(
         self,
         time_s: float,
-        observations: Mapping[Track, Observation | None],
+        observed: Mapping[Track, Observation | None],
         found: Sequence[Observation],
     ) -> list[Change]:
         """Take a frame's observations of tracks (None: the face has gone) and of new faces."""
-        for track in self.tracks:
-            if track.in_view and observations.get(track, True) is None:
-                track.in_view = False
-        assigned = self._assign(observations, found)
+        followed = {track: seen for track, seen in observed.items() if seen and track.in_view}
+        lost = [t for t in self.tracks if not t.in_view or observed.get(t, True) is None]
+        pairs = associate(time_s, followed, lost, found, self._same_face)
         for track in list(self.tracks):
-            if track in assigned:
-                self._take(track, time_s, assigned[track])
-            elif track.in_view and not (track.doubts or track.interrupted):
+            if track in observed and pairs.get(track, True) is not observed[track]:
+                track.signal(Signal.MISSED)
+            if track in pairs:
+                self._take(track, time_s, pairs[track])
+            elif track.state is TrackState.FOLLOWED:
                 track.stay(time_s)
-            elif not track.in_view and time_s - track.seen_s > _LINGER_S:
-                self._end(track, "gone")
+            elif not track.in_view:
+                self._end_if_gone(track, time_s)
         for seen in found:
-            if all(seen is not taken for taken in assigned.values()):
-                self._start([(time_s, seen)], IdentityVote())
+            if all(seen is not taken for taken in pairs.values()):
+                self._start([(time_s, seen)])
+        for track in list(self.tracks):
+            # It may have lost its name to a better match earlier in this loop.
+            if track in self.tracks:
+                self._decide(track, time_s)
         return self._drain()
 
     def open_faces(self) -> tuple[TrackedFace, ...]:
@@ -69,108 +71,85 @@ class Tracker:
         leaving = (change.face for change in self._changes)
         return (*leaving, *(track.face() for track in self.tracks))
 
-    def end_all(self, cause: Cause) -> list[Change]:
-        for track in list(self.tracks):
+    def end(self, tracks: Sequence[Track], cause: Cause) -> list[Change]:
+        for track in list(tracks):
             self._end(track, cause)
         return self._drain()
 
     def set_people(self, people: Sequence[Person], same_face: float, *, same_encoder: bool) -> None:
         """Take up another model. The next call reports the visits of people removed from it."""
+        # A name never changes on a track, so a renamed person counts as removed.
+        rows = {(person.id, person.name): row for row, person in enumerate(self._people)}
+        earlier_rows = np.array([rows.get((p.id, p.name), -1) for p in people], np.intp)
         self._people, self._same_face = people, same_face
-        rows = {person.id: row for row, person in enumerate(people)}
         for track in list(self.tracks):
-            # Matches mean nothing outside their model.
-            track.interrupted = track.interrupted or bool(track.doubts)
-            track.vote, track.doubts, track.observed_s = IdentityVote(), [], -math.inf
-            track.observation = replace(track.observation, match=None)
-            if not same_encoder:
-                track.appearance = None
-            if track.person:
-                track.row = rows.get(track.person.id)
-                if track.row is None:
-                    self._end(track, "model")
-
-    def _assign(
-        self, observations: Mapping[Track, Observation | None], found: Sequence[Observation]
-    ) -> dict[Track, Observation]:
-        """Pair tracks with observations, one to one, the most alike first."""
-        pairs = [(track, seen) for track, seen in observations.items() if seen and track.in_view]
-        pairs += [
-            (track, seen)
-            for track in self.tracks
-            for seen in found
-            if not track.in_view and self._may_return_as(track, seen)
-        ]
-        pairs.sort(key=lambda pair: (-(pair[0].likeness(pair[1]) or 0), _widths_apart(*pair)))
-        assigned: dict[Track, Observation] = {}
-        for track, seen in pairs:
-            if track in assigned:
-                continue
-            box = seen.landmarks.box
-            if any(box.overlap(o.landmarks.box) > SAME_FACE_OVERLAP for o in assigned.values()):
-                track.in_view = False
-            else:
-                assigned[track] = seen
-        return assigned
-
-    def _may_return_as(self, track: Track, seen: Observation) -> bool:
-        return self._alike(track, seen) or _widths_apart(track, seen) < _REAPPEAR_WIDTHS
-
-    def _alike(self, track: Track, seen: Observation) -> bool:
-        return (track.likeness(seen) or -1) >= self._same_face
+            track.change_gallery(earlier_rows, same_encoder=same_encoder)
+            if track.person and track.row is None:
+                self._end(track, "model")
 
     def _take(self, track: Track, time_s: float, seen: Observation) -> None:
-        track.interrupted = track.interrupted or not track.in_view
-        track.in_view, track.observation, track.observed_s = True, seen, time_s
-        track.landmarks = seen.landmarks
-        if track.is_same_person(seen, self._same_face):
-            track.accept(time_s, seen)
-            self._decide(track, time_s)
-            return
-        track.doubts.append((time_s, seen))
-        if self._doubt_is_settled(track, time_s):
+        if not track.take(time_s, seen, self._same_face) and _doubt_is_settled(track, time_s):
             # Unless it is the same face, someone else has taken the place, and the visit stands.
-            self._split(track, track.doubts, corrected=self._alike(track, seen))
+            same_face = (track.likeness(seen) or -1) >= self._same_face
+            self._split(track, track.doubts, corrected=same_face)
 
-    def _doubt_is_settled(self, track: Track, time_s: float) -> bool:
-        usable_s = [seen_s for seen_s, seen in track.doubts if seen.match]
-        if not usable_s:
-            return time_s - track.seen_s > _LINGER_S
-        since_s = track.seen_s if track.person else usable_s[0]
-        return len(usable_s) >= _DOUBTING_OBSERVATIONS or time_s - since_s >= _DOUBT_S
-
-    def _split(self, track: Track, run: Run, *, corrected: bool) -> None:
-        corrected = corrected and track.person is not None
-        self._end(track, "corrected" if corrected else "gone")
-        # It may be the same person behind their hand, so they are slower to be called a stranger.
-        vote = IdentityVote(_AFTER_A_NAME_S) if track.person else IdentityVote()
-        self._start(run, vote, track.number if corrected else None)
+    def _end_if_gone(self, track: Track, time_s: float) -> None:
+        if time_s - track.seen_s > (
+            TUNING.lost_s if track.observation.telling else TUNING.lost_poor_s
+        ):
+            self._end(track, "gone")
 
     def _decide(self, track: Track, time_s: float) -> None:
+        voted = track.state is TrackState.FOLLOWED and track.observed_s == time_s
+        if voted and track.observation.match:
+            self._count_votes(track, time_s)
+        unnamed = track.shown and not track.person and not track.has_lingered
+        if unnamed and time_s - track.since_s >= self._linger_s:
+            track.has_lingered = True
+            self._changes.append(Change("lingering", track.face()))
+
+    def _count_votes(self, track: Track, time_s: float) -> None:
         if track.row is not None:
             if track.vote.refutes(track.row):
                 corrected = not track.vote.confirmed(track.row)
                 self._split(track, [(time_s, track.observation)], corrected=corrected)
-        elif track.observation.match and (row := track.vote.named_row()) is not None:
-            track.state, track.row, track.person = "known", row, self._people[row]
-            self._changes.append(Change("identified", track.face()))
-        elif track.state == "unsure" and track.vote.matches_nobody():
-            track.state = "stranger"
+        elif (row := track.vote.named_row()) is not None:
+            self._name(track, row, time_s)
+        elif track.verdict == "unsure" and track.vote.matches_nobody():
+            track.verdict = "stranger"
             self._changes.append(Change("stranger", track.face()))
 
-    def _start(self, run: Run, vote: IdentityVote, replaces: int | None = None) -> None:
+    def _name(self, track: Track, row: int, time_s: float) -> None:
+        """Nobody is in two places, so of the faces in view only the best match gets a name."""
+        rivals = [
+            other
+            for other in self.tracks
+            if other is not track and other.shown and row in (other.row, other.vote.leading_row)
+        ]
+        if any((other.score or 0) >= (track.score or 0) for other in rivals):
+            return
+        for other in rivals:
+            if other.row == row:
+                self._split(other, [(time_s, other.observation)], corrected=True)
+        track.verdict, track.row, track.person = "known", row, self._people[row]
+        self._changes.append(Change("identified", track.face()))
+
+    def _split(self, track: Track, run: Run, *, corrected: bool) -> None:
+        corrected = corrected and track.person is not None
+        self._end(track, "corrected" if corrected else "gone")
+        stranger_s = TUNING.after_a_name_s if track.person else TUNING.stranger_s
+        self._start(run, stranger_s, track.number if corrected else None)
+
+    def _start(
+        self, run: Run, stranger_s: float = TUNING.stranger_s, replaces: int | None = None
+    ) -> None:
         """Open a track on the last of the run. The earlier ones count if they show that face."""
-        time_s, last = run[-1]
-        embedding = last.match.embedding if last.match else None
+        last = run[-1][1].match
+        embedding = last.embedding if last else None
         alike = [o for o in run[:-1] if (o[1].likeness(embedding) or -1) >= self._same_face]
-        (first_s, first), *rest = [*alike, (time_s, last)]
-        track = Track(next(self._numbers), first_s, first, vote)
-        track.observation, track.landmarks, track.observed_s = last, last.landmarks, time_s
-        for seen_s, seen in rest:
-            track.accept(seen_s, seen)
-        self.tracks.append(track)
+        vote = IdentityVote(len(self._people), stranger_s)
+        self.tracks.append(track := Track(next(self._numbers), [*alike, run[-1]], vote))
         self._changes.append(Change("arrived", track.face(), replaces))
-        self._decide(track, time_s)
 
     def _end(self, track: Track, cause: Cause) -> None:
         self.tracks.remove(track)
@@ -182,6 +161,12 @@ class Tracker:
         return changes
 
 
-def _widths_apart(track: Track, seen: Observation) -> float:
-    was, now = track.landmarks.box, seen.landmarks.box
-    return math.dist(was.centre, now.centre) / max(was.width, now.width)
+def _doubt_is_settled(track: Track, time_s: float) -> bool:
+    against_s = [
+        seen_s
+        for seen_s, seen in track.doubts
+        if seen.telling or (seen.match and seen.match.state == "known")
+    ]
+    if not against_s:
+        return time_s - track.seen_s > TUNING.unreadable_s
+    return len(against_s) >= TUNING.doubting_views or time_s - against_s[0] >= TUNING.doubt_s

@@ -1,6 +1,7 @@
 """The detector's proposals: places in a picture that may hold a face."""
 
 import math
+from typing import Self
 
 import cv2
 import numpy as np
@@ -33,6 +34,15 @@ class DetectorInput:
             window.left - self._pad_x * self._scale,
             window.top - self._pad_y * self._scale,
         )
+
+    @classmethod
+    def of_box(cls, picture: Picture, box: Box) -> Self | None:
+        """A view at this box's scale, however much of the box lies outside the picture."""
+        window = box.within(Window(0, 0, picture.width, picture.height))
+        if window is None:
+            return None
+        margin = max(box.width, box.height) / max(window.width, window.height)
+        return cls(picture, window, margin=max(margin, 1))
 
     def gammas(self) -> list[float]:
         return detector_gammas(cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY))
@@ -71,4 +81,4 @@ def unread(detection: Detection) -> FaceLandmarks:
     left, right, nose, mouth = detection.keypoints
     half_mouth = (right - left) * 0.4
     points = np.array([left, right, nose, mouth - half_mouth, mouth + half_mouth])
-    return FaceLandmarks(points, detection.box, 90, 0, 0, mesh_square_of(detection))
+    return FaceLandmarks(points, detection.box, 90, 0, -math.inf, mesh_square_of(detection))

@@ -1,6 +1,8 @@
 """Finding faces: the detector proposes places, and the mesh checks and measures each."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from edgeface.errors import EdgefaceError
@@ -10,26 +12,30 @@ from edgeface.vision.detector import DetectorInput, mesh_square_of, unread
 from edgeface.vision.landmarks import SAME_FACE_OVERLAP, FaceLandmarks
 from edgeface.vision.mesh import measure
 from edgeface.vision.networks import Detection, Networks
-from edgeface.vision.tiles import tiles
+from edgeface.vision.tiles import group_tiles, tiles
 
 MAX_FACES = 200
 
 # A new face needs one network to be sure of it, and the mesh is the easier to fool.
 _SURE_SCORE = 0.65
-_SURE_PRESENCE = 0.99995
+_SURE_PRESENCE = 9.9
 # Failing that, it gets a close-up this many faces wide. One that the mesh cannot read must have
 # this score and width to deserve it: the narrower ones were mostly ears.
 _WORTH_CLOSE_UP_SCORE = 0.45
 _WORTH_CLOSE_UP_PX = 40
 _CLOSE_UP_FACES = 3.5
 # Either of these keeps a face that is already being followed.
-_STILL_THERE_PRESENCE = 0.98
+_STILL_THERE_PRESENCE = 3.9
 _STILL_THERE_SCORE = 0.45
 _IN_PLACE_OVERLAP = 0.7
+# Read the wrong way up, faces had a presence of about 3, and the right way up of over 20.
+_UPRIGHT_PRESENCE, _INVERTED_PRESENCE = 12, 15
 # The detector takes the eye of a face that fills its view for a face, with a score below this
 # and at least this share of the view. It then needs a view this many times as wide.
 _PART_SCORE, _PART_SHARE = 0.75, 1 / 3
 _STAND_BACK = 1.8
+# A masked or turned face that fills a still may show only from further back.
+_FAR_BACK = 3
 _FILLING_SHARE = 0.75
 
 
@@ -57,6 +63,9 @@ class Finder:
         if may_be_too_close(proposals, whole) or all(p.score < _SURE_SCORE for p in proposals):
             proposals += self.stand_back(picture, whole)
         found = self.confirm(picture, proposals, [])
+        if not found:
+            found = self.confirm(picture, self.stand_back(picture, whole, _FAR_BACK), [])
+        found += self.fill_in(picture, whole, found, [])
         if len(found) > MAX_FACES:
             raise EdgefaceError(f"the picture has over {MAX_FACES} faces: cut it into parts")
         return sorted(found, key=lambda landmarks: -landmarks.box.width * landmarks.box.height)
@@ -64,12 +73,13 @@ class Finder:
     def _in_any_light(self, view: DetectorInput) -> list[Detection]:
         return [proposal for gamma in view.gammas() for proposal in self.propose(view, gamma)]
 
-    def stand_back(self, picture: Picture, area: Window) -> list[Detection]:
+    def stand_back(
+        self, picture: Picture, area: Window, factor: float = _STAND_BACK
+    ) -> list[Detection]:
         """Proposals from a wider view, in which a face that fills the area shows whole."""
-        wider = Box(area.left, area.top, area.width, area.height).grown(_STAND_BACK)
-        window = wider.within(Window(0, 0, picture.width, picture.height)) or area
-        margin = max(wider.width, wider.height) / max(window.width, window.height)
-        proposals = self._in_any_light(DetectorInput(picture, window, margin=max(margin, 1)))
+        wider = Box(area.left, area.top, area.width, area.height).grown(factor)
+        view = DetectorInput.of_box(picture, wider)
+        proposals = self._in_any_light(view) if view else []
         filling_px = _FILLING_SHARE * min(area.width, area.height)
         # Such a face must be tried before its own parts, whatever they scored.
         return [
@@ -95,6 +105,19 @@ class Finder:
                     taken.append(landmarks.box)
         return found
 
+    def fill_in(
+        self, picture: Picture, area: Window, found: list[FaceLandmarks], known: list[Box]
+    ) -> list[FaceLandmarks]:
+        """If a group was found, the rest of it. The detector misses much of a wall of faces."""
+        boxes, more = [each.box for each in found], list[FaceLandmarks]()
+        unsearched = group_tiles(area, boxes)
+        while due := [tile for tile in unsearched if any(_near(tile, box) for box in boxes)]:
+            unsearched = [tile for tile in unsearched if tile not in due]
+            proposals = [p for tile in due for p in self.propose(DetectorInput(picture, tile), 1)]
+            new = self.confirm(picture, proposals, known + boxes)
+            more, boxes = more + new, boxes + [each.box for each in new]
+        return more
+
     def find_again(
         self, picture: Picture, expected: FaceLandmarks, *, astray: bool
     ) -> FaceLandmarks | None:
@@ -102,7 +125,7 @@ class Finder:
 
         Shown half a face, the mesh can settle there and be sure of it.
         """
-        if expected.presence and not astray:
+        if expected.measured and not astray:
             landmarks = measure(self._networks, picture, expected.square)
             in_place = landmarks and landmarks.box.overlap(expected.box) > _IN_PLACE_OVERLAP
             if landmarks and in_place and landmarks.presence >= _STILL_THERE_PRESENCE:
@@ -121,14 +144,20 @@ class Finder:
         return closer and (landmarks or self._read(picture, closer) or unread(closer))
 
     def _read(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
-        landmarks = measure(self._networks, picture, mesh_square_of(proposal))
+        square = mesh_square_of(proposal)
+        landmarks = measure(self._networks, picture, square)
+        if landmarks is None or landmarks.presence < _UPRIGHT_PRESENCE:
+            # The detector takes an inverted face for an upright one, and the mesh half agrees.
+            inverted = replace(square, roll_rad=square.roll_rad + math.pi)
+            turned = measure(self._networks, picture, inverted)
+            if turned and turned.presence >= _INVERTED_PRESENCE:
+                landmarks = turned
         return None if landmarks is None or _is_new(landmarks.box, [proposal.box]) else landmarks
 
     def _close_up(self, picture: Picture, box: Box, least_score: float) -> Detection | None:
-        window = box.grown(_CLOSE_UP_FACES).within(Window(0, 0, picture.width, picture.height))
-        if window is None:
+        view = DetectorInput.of_box(picture, box.grown(_CLOSE_UP_FACES))
+        if view is None:
             return None
-        view = DetectorInput(picture, window)
         proposals = self.propose(view, view.middle_gamma())
         there = [p for p in proposals if p.score >= least_score and p.box.overlap(box) > 0.4]
         return max(there, key=lambda proposal: proposal.score, default=None)
@@ -138,6 +167,10 @@ def may_be_too_close(proposals: Sequence[Detection], area: Window) -> bool:
     wide_px = _PART_SHARE * min(area.width, area.height)
     scores = [proposal.score for proposal in proposals if proposal.box.width > wide_px]
     return bool(scores) and max(scores) < _PART_SCORE
+
+
+def _near(window: Window, box: Box) -> bool:
+    return box.grown(2).within(window) is not None
 
 
 def _is_new(box: Box, taken: list[Box]) -> bool:

@@ -13,17 +13,22 @@ SAME_FACE_OVERLAP = 0.55
 
 @dataclass(frozen=True, slots=True)
 class FaceLandmarks:
-    """A face that was found. One that the mesh cannot read has presence 0 and a yaw of 90."""
+    """A face that was found. One that the mesh cannot read has a yaw of 90."""
 
     # 5 x (x, y): the image-left eye, the other eye, the nose tip, the mouth's corners likewise.
     points: Floats
     box: Box
     yaw_deg: float
     pitch_deg: float
-    # The mesh's belief, from 0 to 1, that this is a face.
+    # The mesh's log-odds that this is a face. A clear one has over 20, and whatever spoils the view
+    # lowers it. It is -inf for a face that only the detector saw.
     presence: float
     # The crop that the mesh was given. The same pixels there give the same landmarks.
     square: RotatedSquare
+
+    @property
+    def measured(self) -> bool:
+        return self.presence >= 0
 
     def eyes(self) -> tuple[tuple[float, float], tuple[float, float]]:
         left, right = ((round(x, 1), round(y, 1)) for x, y in self.points[:2].tolist())

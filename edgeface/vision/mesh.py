@@ -16,7 +16,6 @@ from edgeface.vision.networks import SIDE, Networks
 
 # The mesh was trained on squares this much larger than the face.
 MARGIN = 1.5
-_MIN_PRESENCE = 0.5
 # The mesh runs again when the face lies this far from where it looked, as a share of the square.
 _OFF_CENTRE = 0.06
 _ROUNDS = 3
@@ -32,7 +31,7 @@ def measure(networks: Networks, picture: Picture, square: RotatedSquare) -> Face
     best = None
     for _ in range(_ROUNDS):
         landmarks, centred = _read(networks, picture, square)
-        if landmarks.presence < _MIN_PRESENCE:
+        if not landmarks.measured:
             break
         best = landmarks
         if _distance(square, centred) < _OFF_CENTRE:

@@ -95,7 +95,6 @@ node {
 node {
   calculator: "TensorsToFloatsCalculator"
   input_stream: "TENSORS:presence_tensor" output_stream: "FLOAT:presence"
-  options { [mediapipe.TensorsToFloatsCalculatorOptions.ext] { activation: SIGMOID } }
 }"""
 
 _START_UP_NOISE = re.compile(
@@ -188,7 +187,7 @@ class Networks:
         return detections
 
     def mesh(self, rgb: Pixels) -> tuple[Floats, float]:
-        """468 x (x, y, depth), and the belief from 0 to 1 that this is a face at all."""
+        """468 x (x, y, depth), and the log-odds that this is a face at all."""
         packets = self._mesh.run(rgb)
         points = np.array(packet_getter.get_float_list(packets["points"]), np.float32)
         return points.reshape(-1, 3), packet_getter.get_float(packets["presence"])

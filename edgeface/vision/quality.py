@@ -25,13 +25,17 @@ class Quality:
     face_px: float
     # The standard deviation of the middle of the face, in grey levels.
     contrast: float
-    # Fine detail as a share of contrast, so that dimming a face does not change it.
+    # Fine detail along the more blurred axis, as a share of contrast, so dimming leaves it alone.
     sharpness: float
     turn_deg: float
     # From 0 to 1: how sure it is that a mask or sunglasses hide part of the face.
     covered: float = 0
     # From 0 to 1: how far a crop that should have colour lacks it, as under infrared light.
     greyness: float = 0
+    # These two fall whatever spoils a view: the mesh's log-odds that this is a face, and the length
+    # of a pretrained network's vector, which is known only once the face is matched.
+    presence: float = math.inf
+    strength: float = math.inf
 
 
 def measure_quality(face: Pixels, landmarks: FaceLandmarks, geometry: Geometry) -> Quality:
@@ -45,11 +49,18 @@ def measure_quality(face: Pixels, landmarks: FaceLandmarks, geometry: Geometry) 
         greyness = _ramp((max(colour) - min(colour)) / (sum(colour) / 3 + 1), _SATURATION)
         middle = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
     contrast = float(cv2.meanStdDev(middle)[1][0, 0])
-    # How far a pixel lies from the mean of its four neighbours.
-    detail = float(cv2.meanStdDev(cv2.Laplacian(middle, cv2.CV_16S))[1][0, 0]) / 4
-    turn_deg = math.hypot(landmarks.yaw_deg, landmarks.pitch_deg)
-    sharpness, covered = detail / (contrast + 1), _covered(face, geometry)
-    return Quality(landmarks.box.width, contrast, sharpness, turn_deg, covered, greyness)
+    # How far a pixel lies from the mean of its two neighbours. Motion blurs only one axis.
+    bends = (cv2.Sobel(middle, cv2.CV_16S, *order, ksize=1) for order in ((2, 0), (0, 2)))
+    detail = min(float(cv2.meanStdDev(bend)[1][0, 0]) for bend in bends) / 2
+    return Quality(
+        face_px=landmarks.box.width,
+        contrast=contrast,
+        sharpness=detail / (contrast + 1),
+        turn_deg=math.hypot(landmarks.yaw_deg, landmarks.pitch_deg),
+        covered=_covered(face, geometry),
+        greyness=greyness,
+        presence=landmarks.presence,
+    )
 
 
 def _covered(face: Pixels, geometry: Geometry) -> float:

@@ -19,6 +19,7 @@ from edgeface.model.model import Model
 from edgeface.runtime import frame_reader, jpegs, worker
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.runner import Runner
+from edgeface.runtime.settings import CameraSettings
 from tools.support.rig.device import subscribe
 from tools.support.rig.scene import swaying
 
@@ -233,13 +234,15 @@ def test_a_new_model_is_taken_up_and_a_bad_one_is_not(grace_model, scene, eileen
 
 def test_a_region_hides_faces_outside_it(grace_model, scene):
     sources = {"all": Camera(scene), "edge": Camera(scene)}
-    with running(grace_model, sources, regions={"edge": (0, 0, 0.25, 1)}) as log:
+    with running(
+        grace_model, sources, cameras={"edge": CameraSettings(region=(0, 0, 0.25, 1))}
+    ) as log:
         log.next("identified", "all")
         log.next("status", "edge", lambda status: status.frame > 5)
     assert not log.of("arrived", "edge")
     assert all(camera.released.wait(DEADLINE_S) for camera in sources.values())
     with pytest.raises(WrongCallError, match="no source for dor"):
-        Runner(grace_model, sources, [], regions={"dor": (0, 0, 1, 1)})
+        Runner(grace_model, sources, [], cameras={"dor": CameraSettings()})
 
 
 def test_a_failing_sink_ends_the_run_and_the_others_get_their_last_events(grace_model, scene):

@@ -2,18 +2,21 @@
 
 import numpy as np
 import pytest
+from galleries import GOOD, PLAIN
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.model.metadata import Person, person_id
 from edgeface.model.verdict import Match
 from edgeface.rectangles import Box, RotatedSquare
+from edgeface.tracking.states import Signal
 from edgeface.tracking.track import Observation
 from edgeface.tracking.tracker import Tracker
 from edgeface.vision.landmarks import FaceLandmarks
 
 PEOPLE = tuple(Person(id=person_id(name), name=name) for name in "AB")
 SAME_FACE = 0.6
+VIEW = PLAIN.appraise(GOOD)
 FACES = dict(zip("ABxy", np.eye(4, dtype=np.float32), strict=True))
 
 
@@ -28,7 +31,9 @@ def observation(face, x=0, *, seems=None, people=PEOPLE):
     support = np.array([1.5 if p.name == (seems or face) else -1 for p in people], np.float32)
     best = int(support.argmax()) if people else None
     state = "known" if (support >= 1).any() else "stranger"
-    return Observation(landmarks, Match(state, None, best, 0.5, support, 1, FACES[face]))
+    return Observation(
+        landmarks, Match(state, None, best, 0.5, support, 1, FACES[face], GOOD, VIEW)
+    )
 
 
 def play(observations, step_s=0.1, jumps=()):
@@ -36,11 +41,11 @@ def play(observations, step_s=0.1, jumps=()):
     tracker, changes = Tracker(PEOPLE, SAME_FACE), []
     for index, seen in enumerate(observations):
         followed = [track for track in tracker.tracks if track.in_view]
-        for track in followed:
-            track.interrupted |= index in jumps
+        for track in followed * (index in jumps):
+            track.signal(Signal.DOUBTED)
         found = [seen] if seen and not followed else []
         changes += tracker.update(index * step_s, dict.fromkeys(followed, seen), found)
-    return changes + tracker.end_all("ended")
+    return changes + tracker.end(tracker.tracks, "ended")
 
 
 def story(changes):
@@ -149,10 +154,10 @@ def test_any_sightings_give_well_formed_visits(script):
     tracker, people, time_s, changes = Tracker(PEOPLE, SAME_FACE), PEOPLE, 0, []
     for step_s, again, found, happening, seems, repeats in script:
         if happening == "offline":
-            changes += tracker.end_all("offline")
+            changes += tracker.end(tracker.tracks, "offline")
         elif happening == "jump":
             for track in tracker.tracks:
-                track.interrupted = True
+                track.signal(Signal.DOUBTED)
         elif happening:
             people = tuple(person for person in PEOPLE if person.name == happening)
             tracker.set_people(people, SAME_FACE, same_encoder=happening == "A")
@@ -168,11 +173,14 @@ def test_any_sightings_give_well_formed_visits(script):
             left = {c.face.track for c in changes if c.type == "left"}
             assert {face.track for face in tracker.open_faces()} == arrived - left
             assert {face.name for face in tracker.open_faces()} <= {None, *(p.name for p in people)}
-    changes += tracker.end_all("ended")
+    changes += tracker.end(tracker.tracks, "ended")
 
     for number in {change.face.track for change in changes}:
         first, *verdicts, last = visit = [c for c in changes if c.face.track == number]
         assert (first.type, last.type) == ("arrived", "left")
+        lingerings = [c for c in verdicts if c.type == "lingering"]
+        assert [c.face.name for c in lingerings] in ([], [None])
+        verdicts = [c for c in verdicts if c.type != "lingering"]
         assert " ".join(c.type for c in verdicts) in (
             *("", "stranger", "identified", "stranger identified"),
         )

@@ -15,4 +15,4 @@ def test_the_networks_load_from_a_folder_that_mediapipe_cannot_open(grace, tmp_p
     networks = Networks()
     [face], (_, presence) = networks.detect(head), networks.mesh(head)
     networks.close()
-    assert min(face.score, presence) > 0.5
+    assert face.score > 0.5 and presence > 0

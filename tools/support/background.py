@@ -62,7 +62,7 @@ def find_labelled(
             ]
         cache.write_bytes(pickle.dumps(found))
     for row, landmarks in zip(rows, pickle.loads(cache.read_bytes()), strict=True):
-        measured = landmarks is not None and landmarks.presence > 0
+        measured = landmarks is not None and landmarks.measured
         yield Seen(row, camera(read_still(row.path)), landmarks if measured else None)
 
 

@@ -4,16 +4,14 @@ import itertools
 import math
 import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeface.arrays import Floats, Pixels
+from edgeface.arrays import Floats
 from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.scoring import Scorer
 from edgeface.encoders.view_set import ViewSet
@@ -27,43 +25,12 @@ from tools.support.aligned import light_of
 from tools.support.background import find_labelled, split
 from tools.support.compensations import FRONTAL_DEG
 from tools.support.data import Row, read_protocol
+from tools.support.spoiling import CAMERAS
 from tools.support.stills import TIGHT_SETS, set_of
 
 # People enrolled over all of a protocol's random galleries.
 _ENROLMENTS, _MOST_GALLERIES = 400, 50
 _PIE_FRONTAL = ("f08", "f11", "f20")
-
-
-def _filmed(bgr: Pixels, scale: float, gain: float, noise: float, jpeg_quality: int) -> Pixels:
-    grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
-    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    noisy = grey * gain + np.random.default_rng(int(grey.sum())).normal(0, noise, grey.shape)
-    levels = noisy.clip(0, 255).round().astype(np.uint8)
-    file = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1]
-    return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
-
-
-def _in_one_room(bgr: Pixels) -> Pixels:
-    """Everyone before the same wall, under the same lamp, through the same odd lens."""
-    y, x = np.mgrid[:250, :250]
-    head = np.clip(6 * (1.15 - np.hypot((x - 125) / 62, (y - 122) / 92)), 0, 1)
-    lamp = np.interp(x, (105, 145), (0.55, 1.1)) * np.interp(y, (70, 180), (1.15, 0.75))
-    scene = (bgr * head[..., None] + 200 * (1 - head[..., None])) * lamp[..., None]
-    smeared = cv2.GaussianBlur(scene.astype(np.float32), (0, 0), 1.2, sigmaY=0.3)
-    sharpened = cv2.addWeighted(smeared, 2.5, cv2.GaussianBlur(smeared, (0, 0), 2), -1.5, 0)
-    return _filmed(sharpened.clip(0, 255).astype(np.uint8), 1, 1, 3, 70)
-
-
-# An LFW face is about 100 px wide.
-CAMERAS: dict[str, Callable[[Pixels], Pixels]] = {
-    "clean": lambda bgr: bgr,
-    "webcam": partial(_filmed, scale=0.8, gain=0.8, noise=3, jpeg_quality=70),
-    "room": _in_one_room,
-    "far": partial(_filmed, scale=0.48, gain=1, noise=2, jpeg_quality=65),
-    "tiny": partial(_filmed, scale=0.3, gain=1, noise=2, jpeg_quality=65),
-    "unfocused": lambda bgr: _filmed(cv2.GaussianBlur(bgr, (0, 0), 3), 1, 1, 2, 85),
-    "night": partial(_filmed, scale=0.8, gain=0.15, noise=3, jpeg_quality=70),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +42,8 @@ class Protocol:
     photos: int
     # Whether the probes too are lit from the front, as a single enrolled photo is.
     same_light: bool = False
+    # Whether the probes are seen from the side. Nobody is enrolled so.
+    profiles: bool = False
 
 
 PROTOCOLS = {
@@ -88,6 +57,8 @@ PROTOCOLS = {
     "same light": Protocol("pie", "clean", "clean", 5, 1, same_light=True),
     "one room": Protocol("lfw", "room", "room", 5, 5),
     "portraits": Protocol("cfp", "clean", "clean", 50, 1),
+    "profiles": Protocol("cfp", "clean", "clean", 50, 1, profiles=True),
+    "masks": Protocol("cfp", "clean", "masked", 17, 1),
     "colour, 3 photos": Protocol("cfp", "clean", "clean", 5, 3),
     "alone": Protocol("lfw", "clean", "webcam", 1, 1),
     "far": Protocol("lfw", "clean", "far", 5, 3),
@@ -143,22 +114,23 @@ class Validation:
     def _embed(self, camera: str, work: Path) -> _Faces:
         (fitting, held_out), model = split(), self._encoder.empty().load()
         shown = [row for row in held_out if camera == "clean" or set_of(row.path) == "lfw"]
+        calibration = read_protocol("calibration")
+        if camera == "masked":
+            shown = [row for row in calibration if not _is_profile(row.path)]
+        shown += calibration * (camera == "clean")
         found = [find_labelled(shown, work / f"validation-{camera}.pickle", CAMERAS[camera])]
-        if camera == "clean":
-            found.append(
-                find_labelled(read_protocol("calibration"), work / "calibration-clean.pickle")
-            )
         if camera == "clean" and self._encoder.info.kind == "embedder":
-            # It has been fitted on nobody here, so it can be tried on all of the studio people.
-            everyone = find_labelled(fitting, work / "fitting.pickle")
-            found.append(seen for seen in everyone if set_of(seen.row.path) in TIGHT_SETS)
+            # It has been fitted on nobody here, so it can be tried on the studio's other people.
+            studio = [row for row in fitting if set_of(row.path) in TIGHT_SETS]
+            found.append(find_labelled(studio, work / "validation-studio.pickle"))
         rows, qualities, embeddings = [], [], []
         for seen in itertools.chain(*found):
-            if seen.landmarks and not seen.row.path.name.startswith("profile"):
+            if seen.landmarks:
                 face = prepare(BgrPicture(seen.bgr), seen.landmarks, model.recipe)
+                [match] = model.match([face])
                 rows.append(seen.row)
-                qualities.append(face.quality)
-                embeddings.append(model.run(face.pixels[None])[0][0])
+                qualities.append(match.quality)
+                embeddings.append(match.embedding)
         return _Faces(rows, qualities, np.array(embeddings))
 
     def print_table(self, thresholds: Thresholds) -> None:
@@ -175,6 +147,7 @@ class Validation:
             index
             for index, row in enumerate(shown.rows)
             if set_of(row.path) == protocol.source
+            and _is_profile(row.path) == protocol.profiles
             and (not protocol.same_light or _may_enrol(row.path, protocol))
         ]
         outcomes = []
@@ -185,9 +158,11 @@ class Validation:
             for index, scores in zip(tried, all_scores, strict=True):
                 row, quality, best = shown.rows[index], shown.qualities[index], scores.argmax()
                 if row.path not in enrolled_from:
-                    # An unusable face is neither named nor ruled out.
-                    bars, floors = (9, -9) if thresholds.flaw(quality) else judge.band(quality)
-                    margins = (scores - bars)[best], (scores - floors).max()
+                    view, (bars, floors) = thresholds.appraise(quality), judge.band(quality)
+                    margins = (
+                        (scores - bars)[best] if view.usable else -9,
+                        (scores - floors).max() if view.can_rule_out else 9,
+                    )
                     outcomes.append(
                         (*margins, row.person not in gallery.folder, names[best] == row.person)
                     )
@@ -201,7 +176,7 @@ class Validation:
         views = [encoder.info.thresholds.appraise(quality) for quality in faces.qualities]
         for index, row in enumerate(faces.rows):
             if set_of(row.path) == protocol.source and _may_enrol(row.path, protocol):
-                photos[row.person] += [index] * views[index].usable
+                photos[row.person] += [index] * views[index].can_enrol
         people = [name for name, own in photos.items() if len(own) >= max(protocol.photos, 2)]
         random = np.random.default_rng(0)
         for _ in range(min(_ENROLMENTS // protocol.people, _MOST_GALLERIES)):
@@ -219,9 +194,13 @@ class Validation:
             )
 
 
+def _is_profile(path: Path) -> bool:
+    return path.name.startswith("profile")
+
+
 def _may_enrol(path: Path, protocol: Protocol) -> bool:
     """In the studio sets, a person's only photo is lit from the front."""
     if protocol.photos > 1 or protocol.source not in TIGHT_SETS:
-        return True
+        return not _is_profile(path)
     light = light_of(path)
     return math.hypot(*light) <= FRONTAL_DEG if light else path.stem in _PIE_FRONTAL

@@ -6,6 +6,7 @@ import { doubt, drawSubject, place, span } from "./visit.js";
 const CAUSES = {
   gone: "Left the view", corrected: "The name was withdrawn", offline: "The camera went offline",
   ended: "The source ended", model: "The model changed", lost: "Contact was lost",
+  scenery: "It never moved, and is taken for a picture",
 };
 const dialog = $("#details");
 

@@ -4,7 +4,7 @@ import { $, setText, setTone } from "./dom.js";
 
 const REASONS = {
   pending: "Checking", small: "Too far away", dark: "Too dark", blurred: "Blurred",
-  turned: "Turned away", ambiguous: "No clear match",
+  turned: "Turned away", covered: "Face covered", unclear: "Hard to make out", ambiguous: "No clear match",
 };
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short" });
 const CALENDAR = new Intl.DateTimeFormat([], { month: "short", day: "numeric" });
