@@ -59,6 +59,7 @@ class Track:
         self._appearance_tells = False
         # How like that appearance the last accepted observation was.
         self.constancy: float | None = None
+        self._last_accepted = self.observation
         self.verdict: State = "unsure"
         self.person: Person | None = None
         self.row: int | None = None
@@ -125,6 +126,7 @@ class Track:
         self.observation, self.observed_s = replace(self.observation, match=None), -math.inf
         if not same_encoder:
             self._appearance, self._appearance_tells = None, False
+            self._last_accepted = self.observation
         if self.row is not None:
             self.row = next(iter(np.flatnonzero(earlier_rows == self.row).tolist()), None)
 
@@ -138,19 +140,29 @@ class Track:
             return not (self.person and questioned)
         alike = likeness is None or likeness >= same_face
         if self.row is None:
-            # Poor views differ even from their own person's, so it takes two good ones to disagree.
-            # A name must not join a visit that was announced as a stranger's, however poor.
-            contradicts = match.state == "known" and self.verdict == "stranger"
-            return alike or not (contradicts or (observation.telling and self._appearance_tells))
+            return alike or not self._differs_unnamed(observation, same_face)
         if match.state == "known":
             return match.best == self.row
         if questioned:
             return alike and bool(match.support[self.row] >= 0)
         return alike or not observation.telling
 
+    def _differs_unnamed(self, observation: Observation, same_face: float) -> bool:
+        """Whether a view that is unlike an unnamed track's appearance shows someone else."""
+        announced = self.verdict == "stranger"
+        if announced and observation.match and observation.match.state == "known":
+            return True  # A name must not join a visit that was a stranger's, however poor the view.
+        if not observation.telling:
+            return False
+        # A walker's views drift far, so only an abrupt change between two good ones counts.
+        if (last := self._last_accepted).telling and last.match:
+            return (observation.likeness(last.match.embedding) or 0) < same_face
+        # After poor views it takes a wide gap, which matters only if a new stranger would be missed.
+        return announced and (self.likeness(observation) or 0) < TUNING.far_share * same_face
+
     def _accept(self, time_s: float, observation: Observation) -> None:
         self.signal(Signal.CONFIRMED)
-        self.doubts = []
+        self.doubts, self._last_accepted = [], observation
         self.stay(time_s)
         if (match := observation.match) is None:
             return

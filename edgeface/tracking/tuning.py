@@ -36,6 +36,8 @@ class Tuning:
     # Whether it is still the same face.
     # Talkers: a view of less weight is too poor to show that the face is, or is not, another's.
     telling_weight: float = 0.5
+    # Doorways: across poor views, one person's good ones kept this share of `same_face`.
+    far_share: float = 0.6
     # Talkers: the share of a track's appearance that each good view replaces.
     appearance_rate: float = 0.3
     # Talkers: followed boxes that overlap by more than this may have swapped faces.
@@ -52,7 +54,7 @@ class Tuning:
     # Doorways: it may return this many face widths from where its speed would take it, plus this
     # many for each second unseen, and at up to this multiple of its size.
     reach_widths: float = 1.0
-    reach_widths_per_s: float = 1.5
+    reach_widths_per_s: float = 3.5
     size_change: float = 2.0
     # Doorways: the seconds over which a track's velocity is averaged.
     velocity_s: float = 0.5
