@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from edgeface.arrays import Floats
 from edgeface.encoders.fit import fit_recipe, mean_face_rows
+from edgeface.encoders.integer_sface import on_integers
 from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.sface import is_sface, sface_file
 from edgeface.encoders.wrapping import ARCFACE, RAW, SIDE, ZERO_TO_ONE, wrap
@@ -85,7 +86,7 @@ _GENERIC = Thresholds(
 # MobileFaceNet's mean cosine between different mean faces, and the most that a network may have.
 _GENERIC_LIKENESS, _MOST_LIKENESS = 0.52, 0.8
 # One network, stored as floats and on 8 bits, keeps a higher cosine than this.
-_SAME_NETWORK_COSINE = 0.98
+_SAME_NETWORK_COSINE = 0.93
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.
 _RECIPE = Recipe(geometry=ARCFACE_GEOMETRY, compensation=Gamma(target=85), colour=True)
 _EVERY_NTH_FACE = 5
@@ -96,8 +97,9 @@ def load_embedder(source: AnyPath) -> Encoder:
     path = sface_file() if str(source) == "sface" else Path(source)
     network = _read(path)
     try:
-        if path.name.startswith("face_recognition_sface") or is_sface(path):
-            return Encoder.of(wrap(network, RAW), "embedder", _RECIPE, SFACE_THRESHOLDS, "SFace")
+        if (pinned := is_sface(path)) or path.name.startswith("face_recognition_sface"):
+            graph = wrap(on_integers(network) if pinned else network, RAW)
+            return Encoder.of(graph, "embedder", _RECIPE, SFACE_THRESHOLDS, "SFace")
         # A network's outputs do not show which order it wants, and AdaFace's files want BGR.
         bgr = re.search("adaface|bgr", path.name, re.IGNORECASE) is not None
         trials = [_try(wrap(network, replace(c, bgr=bgr))) for c in (ARCFACE, ZERO_TO_ONE, RAW)]

@@ -151,7 +151,9 @@ class Track:
         """Whether a view that is unlike an unnamed track's appearance shows someone else."""
         announced = self.verdict == "stranger"
         if announced and observation.match and observation.match.state == "known":
-            return True  # A name must not join a visit that was a stranger's, however poor the view.
+            return (
+                True  # A name must not join a visit that was a stranger's, however poor the view.
+            )
         if not observation.telling:
             return False
         # A walker's views drift far, so only an abrupt change between two good ones counts.

@@ -19,7 +19,7 @@ from edgeface.media.frame import Frame
 from edgeface.rectangles import Box
 from tools import visits
 from tools.support import scenes
-from tools.support.peer import SFACE, Peer
+from tools.support.peer import SFACE, OpenCvPeer, Peer
 
 # The faces that a contender shows in one frame, each with its name if it has one.
 Shown = list[tuple[Box, str | None]]
@@ -54,8 +54,8 @@ def ours(model: Model) -> Contender:
     return process
 
 
-def peer(width: int, every: int = 1) -> Contender:
-    networks, names = Peer(), scenes.enrolled()
+def peer(width: int, every: int = 1, kind: type[Peer] = Peer) -> Contender:
+    networks, names = kind(), scenes.enrolled()
     photos = [scenes.frames_of(name)[-1] for name in names]
     gallery = np.vstack([networks.embed(bgr, networks.detect(bgr, 320)[:1]) for bgr in photos])
     shown: Shown = []
@@ -74,9 +74,9 @@ def peer(width: int, every: int = 1) -> Contender:
     return process
 
 
-def race(clip: Path, contenders: dict[str, Contender]) -> dict[str, Run]:
+def race(clips: list[Path], contenders: dict[str, Contender]) -> dict[str, Run]:
     everyone: dict[str, Contender] = {"decoding alone": lambda _: [], **contenders}
-    runs = {name: Run(read_clip(clip), contender, []) for name, contender in everyone.items()}
+    runs = {name: Run(scenes.played(clips), contender, []) for name, contender in everyone.items()}
     for turn in range(1, 10**6):
         for run in runs.values():
             started = time.process_time()
@@ -127,21 +127,27 @@ def main() -> None:
     def both() -> dict[str, Contender]:
         return {"SFace": ours(sface), "built in": ours(built_in)}
 
+    def peers(width: int) -> dict[str, Contender]:
+        return {"peer": peer(width), "YuNet + SFace": peer(width, kind=OpenCvPeer)}
+
+    def faces(shown: list[Shown]) -> str:
+        return f"{sum(map(len, shown)) / len(shown):.2f} faces a frame"
+
+    report("Doorways, 800x600", race(scenes.DOORWAYS * 3, both() | peers(320)), faces)
+
     truth = [staged.cast[0][0] for staged in scenes.joined()]
     clip = scenes.record(scenes.joined(), folder / "joined.mp4")
-    runs = race(clip, {**both(), "peer": peer(320), "peer at 5 fps": peer(320, every=5)})
+    runs = race([clip], both() | peers(320) | {"peer at 5 fps": peer(320, every=5)})
     report("Talking heads, 640x480", runs, lambda shown: naming(shown, truth))
-    slow, quick = (runs[n].ms - runs["decoding alone"].ms for n in ("peer at 5 fps", "built in"))
-    print(f"  beyond decoding, built in costs {slow / quick:.1f}x less than the peer at 5 fps")
 
     wanted = visits.crowd_faces()
 
     def found(shown: list[Shown]) -> str:
         return f"found {visits.share_found(wanted, [[b for b, _ in faces] for faces in shown]):.1%}"
 
-    report("Crowd, 1920x1080", race(scenes.CROWD, {**both(), "peer": peer(640)}), found)
+    report("Crowd, 1920x1080", race([scenes.CROWD], both() | peers(640)), found)
     clip = scenes.record(scenes.still_room(30), folder / "still.mp4")
-    report("Empty room", race(clip, both()), lambda shown: f"{sum(map(len, shown))} faces")
+    report("Empty room", race([clip], both()), faces)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import edgeface
 from edgeface.arrays import Pixels
 from edgeface.media.clip import read_clip
 from edgeface.media.clip_writer import ClipWriter
-from edgeface.media.frame import BgrPicture
+from edgeface.media.frame import BgrPicture, Frame
 from edgeface.rectangles import Box
 from edgeface.vision.finder import Finder
 from edgeface.vision.landmarks import FaceLandmarks
@@ -23,6 +23,7 @@ from tools.support.rig.scene import paste_head
 FPS = 25
 SIZE = (640, 480)
 GRID = DATA / "video" / "grid"
+DOORWAYS = [DATA / "video" / f"doorway_{men}.mp4" for men in ("one", "two")]
 CROWD = DATA / "video" / "crowd_1080p.mp4"
 # Model-labelled: these two clips show one person, and every other clip someone else.
 _SAME_PERSON = {"id2_vcd_swwp2s": "pwij3p"}
@@ -72,6 +73,15 @@ def train_half(folder: Path, name: str, **options: object) -> Path:
     model.unlink(missing_ok=True)
     edgeface.train(photos, model, **options)  # type: ignore[arg-type]
     return model
+
+
+def played(clips: Iterable[Path]) -> Iterator[Frame]:
+    """These recordings one after another, on one clock."""
+    start_s = 0.0
+    for clip in clips:
+        for frame in read_clip(clip):
+            yield Frame(frame.picture, end_s := start_s + frame.time_s)
+        start_s = end_s + 1 / FPS
 
 
 def joined() -> Iterator[StagedFrame]:
