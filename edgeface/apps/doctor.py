@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple
 
 from edgeface.errors import EdgefaceError
 from edgeface.extras import system_library_remedy
+from edgeface.vision.engines import ENGINE
 
-_LIBRARIES = ("mediapipe", "onnxruntime", "av", "pyzmq", "numpy")
-_EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho"}
-_OPENCV = "opencv-contrib-python"
-_OTHER_OPENCVS = ("opencv-python", "opencv-python-headless", "opencv-contrib-python-headless")
-# MediaPipe releases that carry their face models and open no connection.
+_LIBRARIES = ("onnxruntime", "av", "pyzmq", "numpy")
+_EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho", "plot": "matplotlib"}
+_OPENCVS = [f"opencv{more}-python{less}" for more in ("", "-contrib") for less in ("", "-headless")]
+# MediaPipe releases that have the graph API and open no connection.
 _MEDIAPIPE_RANGE = ((0, 10, 14), (0, 10, 21))
 
 
@@ -50,12 +50,13 @@ def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
 
 
 def _libraries() -> Finding:
-    versions = {name: metadata.version(name) for name in _LIBRARIES}
+    versions = {name: metadata.version(name) for name in (ENGINE, *_LIBRARIES)}
     text = f"Python {platform.python_version()} on {platform.machine()}, "
     text += ", ".join(f"{name} {version}" for name, version in versions.items())
     oldest, newest = _MEDIAPIPE_RANGE
-    if not oldest <= tuple(map(int, versions["mediapipe"].split(".")[:3])) <= newest:
-        advice = "Other MediaPipe releases lack the face models: pip install 'mediapipe<=0.10.21'"
+    mediapipe = versions.get("mediapipe")
+    if mediapipe and not oldest <= tuple(map(int, mediapipe.split(".")[:3])) <= newest:
+        advice = "edgeface cannot use this MediaPipe release: pip install 'mediapipe<=0.10.21'"
         return Finding("fail", "libraries", text, advice)
     return Finding("ok", "libraries", text)
 
@@ -63,9 +64,10 @@ def _libraries() -> Finding:
 def _opencv() -> Finding:
     import cv2
 
-    if others := [name for name in _OTHER_OPENCVS if any(metadata.distributions(name=name))]:
-        advice = f"pip uninstall {' '.join(others)} {_OPENCV}, then install edgeface again."
-        return Finding("warn", "opencv", f"{others[0]} and {_OPENCV} overwrite each other", advice)
+    wheels = [name for name in _OPENCVS if any(metadata.distributions(name=name))]
+    if len(wheels) > 1:
+        advice = f"pip uninstall {' '.join(wheels)}, then install edgeface again."
+        return Finding("warn", "opencv", f"{' and '.join(wheels)} overwrite each other", advice)
     return Finding("ok", "opencv", cv2.__version__)
 
 
@@ -80,7 +82,7 @@ def _faces() -> Finding:
     with Finder() as finder:
         found = finder.find(portrait)
     if not found:
-        raise RuntimeError("MediaPipe finds no face in the sample portrait")
+        raise RuntimeError("no face is found in the sample portrait")
     for compensation in BUILT_IN_COMPENSATIONS:
         model = built_in_encoder(compensation).empty().load()
         [match] = model.match([prepare(portrait, found[0], model.recipe)])

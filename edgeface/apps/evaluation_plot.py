@@ -4,11 +4,14 @@ import io
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from edgeface.apps.evaluation import Evaluation
 from edgeface.errors import WrongCallError
+from edgeface.extras import importing_extra
 from edgeface.files import AnyPath, write_private
+
+with importing_extra("plot"):
+    from matplotlib.figure import Figure
 
 _RIGHT, _WRONG, _STRANGER = "#1b7f5c", "#d1495b", "#8d99ae"
 _FORMATS = (".png", ".svg", ".pdf")

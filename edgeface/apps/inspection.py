@@ -12,6 +12,7 @@ from edgeface.arrays import Floats, Pixels
 from edgeface.encoders.model_file import unpack
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Face
+from edgeface.extras import importing_extra
 from edgeface.files import AnyPath, write_private
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
@@ -93,7 +94,8 @@ def inspect(
 
 
 def _draw(inspection: Inspection, overview_bgr: Pixels) -> bytes:
-    from matplotlib.figure import Figure
+    with importing_extra("plot"):
+        from matplotlib.figure import Figure
 
     faces, mask = inspection.faces[:_FACES_SHOWN], inspection.mask
     rows = max(len(faces), 1)

@@ -18,6 +18,8 @@ _WAKING_S = 2.0
 _RETRY_S = 0.05
 _SILENT = 0
 _MJPEG = cv2.VideoWriter.fourcc(*"MJPG")
+# Newer releases have moved it.
+_set_log_level = getattr(cv2.utils, "logging", cv2).setLogLevel
 
 # By `sys.platform`. On macOS, OpenCV asks for permission and fails without waiting for the answer.
 _PERMISSION = {
@@ -73,13 +75,15 @@ class Webcam:
         self._size_checked = True
 
     def _open(self) -> cv2.VideoCapture:
+        # Newer releases would hand a device's path to FFmpeg, which is noisy and takes no settings.
+        backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
         # Each of OpenCV's backends would print a warning of its own at every attempt.
-        level = cv2.setLogLevel(_SILENT)
+        level = _set_log_level(_SILENT)
         try:
-            capture = cv2.VideoCapture(self._device)
+            capture = cv2.VideoCapture(self._device, backend)
         finally:
             if level != _SILENT:
-                cv2.setLogLevel(level)
+                _set_log_level(level)
         if not capture.isOpened():
             capture.release()
             raise EdgefaceError(

@@ -25,7 +25,7 @@ STAND_IN = """
 import pathlib, time, cv2
 
 class Capture:
-    def __init__(self, index): self.index = index
+    def __init__(self, index, backend): self.index = index
     def isOpened(self): return self.index == 0
     def set(self, key, value): return False
     def release(self): pass

@@ -25,7 +25,7 @@ def device(monkeypatch):
         script = iter(())
         open_handles = 0
 
-        def __init__(self, index):
+        def __init__(self, index, backend):
             Capture.index = index
             Capture.open_handles += 1
 
@@ -66,11 +66,12 @@ def test_a_webcam_that_opens_and_gives_no_frames_names_the_remedy(device, monkey
 
 @pytest.mark.parametrize("text", ["97", "/dev/video97", "1234"])
 def test_an_absent_webcam_gives_one_line_and_no_noise(text, capfd):
-    level = cv2.getLogLevel()
+    logging = getattr(cv2.utils, "logging", cv2)
+    level = logging.getLogLevel()
     with pytest.raises(EdgefaceError, match=f"camera {text}"):
         next(open_source(text).frames())
     assert capfd.readouterr().err == ""
-    assert cv2.getLogLevel() == level
+    assert logging.getLogLevel() == level
 
 
 def test_a_file_plays_at_its_own_pace_in_unix_time(tmp_path):
@@ -87,7 +88,7 @@ def full_hd(device, monkeypatch):
     """A webcam on Linux that has 1080p only as MJPEG, and otherwise gives 640x480."""
 
     class Capture(device):
-        def __init__(self, index):
+        def __init__(self, index, backend):
             self.asked, self.mjpeg, self.size = {}, False, (640, 480)
 
         def set(self, key, value):

@@ -94,4 +94,4 @@ def test_a_large_tilted_face_is_cropped_upright_and_without_aliasing(fit):
     face = crop(BgrPicture(pixels), points, Geometry(anchors=anchors.tolist(), fit=fit))
     assert face.shape == (120, 100)
     assert np.argwhere(face > 150).mean(axis=0) == pytest.approx((40, 30), abs=0.3)
-    assert face[60:110, 10:90] == pytest.approx(50, abs=4)
+    assert face[60:110, 10:90].astype(int) == pytest.approx(50, abs=4)

@@ -1,18 +1,81 @@
-import cv2
-import mediapipe
-from mediapipe.python import resource_util
+import subprocess
+import sys
 
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.vision.engines import ENGINE
 from edgeface.vision.networks import SIDE, Networks
 
+on_mediapipe = pytest.mark.skipif(ENGINE != "mediapipe", reason="this Python runs LiteRT")
 
-def test_the_networks_load_from_a_folder_that_mediapipe_cannot_open(grace, tmp_path, monkeypatch):
-    """On Windows, that is any folder whose path is not ASCII."""
-    (tmp_path / "Zoë 사진").symlink_to(mediapipe.__path__[0])
-    monkeypatch.setattr(mediapipe, "__file__", str(tmp_path / "Zoë 사진" / "__init__.py"))
+
+@pytest.fixture
+def networks():
+    networks = Networks()
+    yield networks
+    networks.close()
+
+
+@pytest.fixture(scope="module")
+def head(grace):
+    return cv2.resize(grace[60:380, 100:420, ::-1], (SIDE, SIDE))
+
+
+def test_either_engine_gives_the_same_numbers(networks, head):
+    [face], (points, presence) = networks.detect(head), networks.mesh(head)
+    assert face.box == pytest.approx((37.54, 44.27, 122.90, 122.88), abs=0.1)
+    assert face.keypoints[[0, 3]].ravel() == pytest.approx((75.22, 84.91, 101.16, 137.99), abs=0.1)
+    assert face.score == pytest.approx(0.614, abs=0.005)
+    assert points.shape == (468, 3)
+    assert points[263] == pytest.approx((136.75, 76.60, 7.94), abs=0.1)
+    assert presence == pytest.approx(26.75, abs=0.1)
+
+
+def test_a_result_outlives_the_next_call_and_a_wall_has_no_face(networks, head):
+    points, _ = networks.mesh(head)
+    before, wall = points.copy(), np.full_like(head, 128)
+    assert networks.detect(wall) == [] and networks.mesh(wall)[1] < 0
+    assert (points == before).all()
+
+
+@on_mediapipe
+@pytest.mark.parametrize("across", [1, 2, 4])
+def test_the_decoding_is_that_of_mediapipes_own_detector(networks, head, across, monkeypatch):
+    from mediapipe.python.solutions.face_detection import FaceDetection
+
+    # Its bar stays at 0.6, whatever is asked for.
+    monkeypatch.setattr("edgeface.vision.networks._LEAST_LOGIT", np.log(0.6 / 0.4))
+    group = np.tile(cv2.resize(head, (SIDE // across,) * 2), (across, across, 1))
+    with FaceDetection(min_detection_confidence=0.6, model_selection=1) as detector:
+        theirs = detector.process(group).detections
+    ours = networks.detect(group)
+    assert len(ours) == len(theirs) >= across
+    for found in theirs:
+        box = found.location_data.relative_bounding_box
+        box = np.array([box.xmin, box.ymin, box.width, box.height]) * SIDE
+        points = np.array([(p.x, p.y) for p in found.location_data.relative_keypoints[:4]]) * SIDE
+        [face] = [face for face in ours if np.allclose(face.box, box, atol=0.01)]
+        assert face.keypoints == pytest.approx(points, abs=0.01)
+        assert face.score == pytest.approx(found.score[0], abs=1e-4)
+
+
+@on_mediapipe
+def test_the_networks_load_though_mediapipe_can_open_no_file(head, tmp_path):
+    """So it is on Windows, in any folder whose path is not ASCII."""
+    import mediapipe
+    from mediapipe.python import resource_util
+
     resource_util.set_resource_dir(str(tmp_path / "nowhere"))
-    monkeypatch.setattr(resource_util, "set_resource_dir", lambda _: None)
-    head = cv2.resize(grace[60:380, 100:420, ::-1], (SIDE, SIDE))
     networks = Networks()
     [face], (_, presence) = networks.detect(head), networks.mesh(head)
     networks.close()
+    resource_util.set_resource_dir(f"{mediapipe.__path__[0]}/..")
     assert face.score > 0.5 and presence > 0
+
+
+def test_the_engine_starts_in_silence():
+    start = "from edgeface.vision.networks import Networks; Networks().close()"
+    done = subprocess.run([sys.executable, "-c", start], capture_output=True, check=True)
+    assert done.stdout + done.stderr == b""

@@ -1,0 +1,28 @@
+"""Both engines write to descriptor 2 as they start, whatever the settings."""
+
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_START_UP_NOISE = re.compile(
+    rb"^([IW]0000 |INFO: Created TensorFlow|WARNING: All log messages).*\n", re.MULTILINE
+)
+_stderr_lock = threading.Lock()
+
+
+@contextmanager
+def without_start_up_noise() -> Iterator[None]:
+    """Other threads' lines pass."""
+    with _stderr_lock, tempfile.TemporaryFile() as held:
+        stderr = os.dup(2)
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            held.seek(0)
+            os.write(2, _START_UP_NOISE.sub(b"", held.read()))
