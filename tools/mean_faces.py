@@ -12,7 +12,8 @@ import typer
 from edgeface.arrays import Pixels
 from edgeface.encoders.fit import MEAN_FACES_FILE, fit_recipe
 from edgeface.media.frame import BgrPicture
-from edgeface.vision.crop import crop, shrink
+from edgeface.media.shrink import shrink
+from edgeface.vision.crop import crop
 from tools.support.background import find_labelled, split
 
 # Half as many let strangers score higher on the held-out people.

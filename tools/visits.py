@@ -1,6 +1,7 @@
-"""Checks that no name passes to another face, and that a crowd's faces are found.
+"""Checks that no name passes to another face, nobody goes unnamed, no visit splits, and that a
+crowd's faces are found.
 
-python -m tools.visits [--embedder FILE] [--every N]
+python -m tools.visits [--every N]
 """
 
 import argparse
@@ -19,12 +20,15 @@ from edgeface.events.types import Arrived, Face, Identified
 from edgeface.media.clip import read_clip
 from edgeface.rectangles import Box
 from tools.support import scenes
-from tools.support.peer import Peer
+from tools.support.peer import SFACE, Peer
 from tools.support.scenes import FPS, StagedFrame
 
 LONGEST_WRONG_S = 0.3
 LEAST_CROWD_SHARE = 0.9
 _CROWD_FACE_PX = 48
+# Each clip shows two people. One who is hidden behind the other for over a second starts anew.
+_MOST_VISITS = {"slow cross": 3, "meet and part": 3}
+_SPLIT_SHARE, LEAST_NAMED_SHARE = 0.15, 0.95
 
 _SCENES: dict[str, Callable[[str, str], Iterator[StagedFrame]]] = {
     "cut": scenes.replacement,
@@ -97,15 +101,24 @@ def crowd_share(model: Model, wanted: list[list[Box]]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--embedder", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take every Nth pair of people")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        choice = {"embedder": options.embedder} if options.embedder else {"compensation": "scwad"}
-        model = Model.open(scenes.train_half(Path(folder), "half", **choice))
+    every, passed = parser.parse_args().every, []
+    for name, choice in {
+        "SFace": {"embedder": SFACE},
+        "Built in": {"compensation": "scwad"},
+    }.items():
+        print(name)
+        with tempfile.TemporaryDirectory() as folder:
+            passed.append(
+                check(Model.open(scenes.train_half(Path(folder), "half", **choice)), every)
+            )
+    sys.exit(not all(passed))
+
+
+def check(model: Model, every: int) -> bool:
     known = set(scenes.enrolled())
     pairs = [pair for pair in itertools.permutations(scenes.people(), 2) if known & set(pair)]
-    pairs = pairs[:: options.every]
+    pairs = pairs[::every]
     failed = False
     for kind, scene in _SCENES.items():
         totals: Counter[str] = Counter()
@@ -122,10 +135,12 @@ def main() -> None:
             f"at the end, {totals['visits'] / len(pairs):.2f} visits a clip",
             flush=True,
         )
-        failed = failed or longest_s > LONGEST_WRONG_S or totals["wrong"] > 0
+        failed |= longest_s > LONGEST_WRONG_S or totals["wrong"] > 0
+        failed |= totals["named"] < LEAST_NAMED_SHARE * totals["due"]
+        failed |= totals["visits"] / len(pairs) > _MOST_VISITS.get(kind, 2) + _SPLIT_SHARE
     share = crowd_share(model, crowd_faces())
     print(f"crowd: {share:.1%} of YuNet's faces of {_CROWD_FACE_PX} px or more")
-    sys.exit(failed or share < LEAST_CROWD_SHARE)
+    return not failed and share >= LEAST_CROWD_SHARE
 
 
 if __name__ == "__main__":

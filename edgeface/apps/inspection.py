@@ -14,11 +14,12 @@ from edgeface.errors import WrongCallError
 from edgeface.events.types import Face
 from edgeface.extras import importing_extra
 from edgeface.files import AnyPath, write_private
+from edgeface.media.shrink import shrink
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
 from edgeface.model.verdict import one_face_a_name
 from edgeface.people.detect_photos import find_in_photo
-from edgeface.vision.crop import crop, shrink
+from edgeface.vision.crop import crop
 from edgeface.vision.overlay import draw_faces
 from edgeface.vision.prepare import prepare
 from edgeface.vision.quality import Quality

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from edgeface.arrays import Pixels
 from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.framing import MAX_ASPECT
+from edgeface.media.shrink import shrink
 from edgeface.rectangles import Window
 
 # For each planar format, how many pixels share a colour sample: down, and across.
@@ -76,7 +77,7 @@ class YuvPicture:
     def _chroma(self) -> list[Pixels]:
         return [self._pixels(plane) for plane in self._frame.planes[1:]]
 
-    def bgr(self, window: Window | None = None) -> Pixels:
+    def bgr(self, window: Window | None = None, block: int = 1) -> Pixels:
         window = window or Window(0, 0, self.width, self.height)
         frame = self._frame
         down, across = _SUBSAMPLING[frame.format.name][:: -1 if self._orientation.transposed else 1]
@@ -89,6 +90,11 @@ class YuvPicture:
         ]
         full_range = "j" in frame.format.name or frame.color_range == ColorRange.JPEG
         even_420 = (down, across, self.width % 2, self.height % 2) == (2, 2, 0, 0)
+        if (down, across) == (2, 2) and block % 2 == 0:
+            # Shrinking first leaves far fewer pixels to convert.
+            small = shrink(self.luma[window.slices], block)
+            halves = (shrink(plane, block // 2)[: len(small), : small.shape[1]] for plane in chroma)
+            return cv2.transform(cv2.merge([small, *halves]), _to_bgr(frame.colorspace, full_range))
         if even_420 and not full_range and frame.colorspace not in _LUMA_WEIGHTS:
             # The commonest kind, and the only one that OpenCV knows: three times as quick.
             bgr = cv2.cvtColorTwoPlane(luma, cv2.merge(chroma), cv2.COLOR_YUV2BGR_NV12)
@@ -100,7 +106,7 @@ class YuvPicture:
             yuv = cv2.merge([luma, *(plane[: len(luma), : luma.shape[1]] for plane in spread)])
             bgr = cv2.transform(yuv, _to_bgr(frame.colorspace, full_range))
         top, left = window.top % down, window.left % across
-        return bgr[top : top + window.bottom - window.top, left : left + window.right - window.left]
+        return shrink(bgr[top : top + window.height, left : left + window.width], block)
 
     def _pixels(self, plane: VideoPlane) -> Pixels:
         shape, strides = (plane.height, plane.width), (plane.line_size, 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.media.shrink import shrink
 from edgeface.rectangles import Window
 
 # Pixels along either side of a frame. It admits 8K and 32-megapixel panoramic cameras.
@@ -36,8 +37,11 @@ class Picture(Protocol):
     def luma(self) -> Pixels:
         """Brightness, at the least cost. Its range is the source's own, so only compare it."""
 
-    def bgr(self, window: Window | None = None) -> Pixels:
-        """The colours of a non-empty window inside the picture, or of all of it. Read-only."""
+    def bgr(self, window: Window | None = None, block: int = 1) -> Pixels:
+        """The colours of a non-empty window inside the picture, or of all of it. Read-only.
+
+        With a block, they are the means of squares that many pixels wide.
+        """
 
 
 class BgrPicture:
@@ -61,8 +65,8 @@ class BgrPicture:
         pixels = self._pixels
         return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
 
-    def bgr(self, window: Window | None = None) -> Pixels:
-        part = self._pixels if window is None else self._pixels[window.slices]
+    def bgr(self, window: Window | None = None, block: int = 1) -> Pixels:
+        part = shrink(self._pixels if window is None else self._pixels[window.slices], block)
         return part if part.ndim == 3 else cv2.cvtColor(part, cv2.COLOR_GRAY2BGR)
 
 

@@ -73,8 +73,8 @@ class _Upright:
     def _bgr(self) -> Pixels:
         return self._mended(self._picture.bgr())
 
-    def bgr(self, window: Window | None = None) -> Pixels:
-        return self._bgr if window is None else self._bgr[window.slices]
+    def bgr(self, window: Window | None = None, block: int = 1) -> Pixels:
+        return BgrPicture(self._bgr).bgr(window, block)
 
     def _mended(self, pixels: Pixels) -> Pixels:
         if pixels.shape[1::-1] != self._size:

@@ -9,10 +9,10 @@ import numpy as np
 
 from edgeface.arrays import Pixels
 from edgeface.media.frame import Picture
+from edgeface.media.shrink import power_of_two_below, shrink
 from edgeface.rectangles import Box, Window
-from edgeface.vision.crop import power_of_two_below, shrink
 from edgeface.vision.detector import DetectorInput
-from edgeface.vision.finder import Finder, may_be_too_close
+from edgeface.vision.finder import Finder, is_new, may_be_too_close
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.networks import Detection
 from edgeface.vision.tiles import OVERLAP, tiles
@@ -20,10 +20,15 @@ from edgeface.vision.tiles import OVERLAP, tiles
 # Seconds between searches of a changing scene, and of a still one.
 _BUSY_S = 0.19
 _STILL_S = 10.0
-# In a large frame, a tile with no face in it slows down after this many searches in a row:
-# a change that goes on with nobody in it is mostly leaves, traffic or a shaking camera.
-_FACELESS_SEARCHES = 4
-_FACELESS_S = 0.55
+# A change that goes on with no new face in it is mostly bodies, leaves or a shaking camera. After
+# this many searches in a row without one, a tile waits this long. With no face in it at all, a
+# tile of a large frame waits longer still.
+_FRUITLESS_SEARCHES = 2
+_FRUITLESS_S, _FACELESS_S = 0.38, 0.55
+# While a change goes on in ordinary light, a proposal under this score is left for a later frame.
+_FAINT_SCORE = 0.45
+# One that proved to be no face is not tried again for this long, unless it gains this much score.
+_REFUSED_S, _BETTER_SCORE = 1.2, 0.08
 # Change is measured on a grid of at least this many cells across.
 _GRID_CELLS = 80
 # A cell has changed when the square root of its level has moved this much: 1.4 levels in the
@@ -41,7 +46,7 @@ class _Tile:
     # The cells of the grid that this tile answers for.
     cells: Pixels
     changed: bool = False
-    faceless: int = 0
+    fruitless: int = 0
     passes: int = 0
     # Passes still owed since the last change, so that each gamma curve gets its turn.
     owed: int = 0
@@ -56,6 +61,7 @@ class MotionGate:
         self._reference = np.zeros((height // self._block, width // self._block), np.float32)
         self._ignored = [Box(each.left, each.top, each.width, each.height) for each in ignored]
         self._checked_s = -math.inf
+        self._refused: list[tuple[float, Detection]] = []
         self._whole, *self._parts = (
             _Tile(window, self._cells_of(window)) for window in tiles(area)
         )
@@ -84,27 +90,56 @@ class MotionGate:
         first = self._checked_s == -math.inf
         self._checked_s = time_s
         self._mark(self._changed_cells(picture, known))
-        proposals: list[Detection] = []
-        busy = [self._nearest_part(box) for box in known] if self._parts else [self._whole]
-        for tile in (self._whole, *self._parts):
-            if tile in busy or not tile.changed:
-                tile.faceless = 0
-            rest_s = 0 if tile.faceless < _FACELESS_SEARCHES else _FACELESS_S
-            if time_s - tile.searched_s >= (rest_s if tile.changed or tile.owed else _STILL_S):
-                view = DetectorInput(picture, tile.window)
-                gammas = view.gammas()
-                # The first frame is searched as a still is. Later the curves take turns.
-                due = gammas if first else [gammas[tile.passes % len(gammas)]]
-                for gamma in due:
-                    proposals += finder.propose(view, gamma)
-                tile.passes += len(due)
-                tile.faceless += 1
-                tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
-                tile.changed, tile.searched_s = False, time_s
+        peopled = [self._nearest_part(box) for box in known] if self._parts else [self._whole]
+        proposals = [
+            proposal
+            for tile in (self._whole, *self._parts)
+            if self._is_due(tile, time_s, peopled=tile in peopled)
+            for proposal in self._search(finder, picture, tile, time_s, thorough=first)
+        ]
         if not known and may_be_too_close(proposals, self._area):
             proposals += finder.stand_back(picture, self._area)
+        proposals = self._untried(proposals, time_s)
         found = finder.confirm(picture, proposals, known)
-        return found + finder.fill_in(picture, self._area, found, known)
+        found += finder.fill_in(picture, self._area, found, known)
+        faces = known + [face.box for face in found]
+        self._refused += [(time_s, each) for each in proposals if is_new(each.box, faces)]
+        for face in found:
+            (self._nearest_part(face.box) if self._parts else self._whole).fruitless = 0
+        return found
+
+    def _is_due(self, tile: _Tile, time_s: float, *, peopled: bool) -> bool:
+        # Where people are in a large frame, there is mostly a crowd.
+        if not tile.changed or (peopled and self._parts):
+            tile.fruitless = 0
+        rest_s = _FRUITLESS_S if peopled else _FACELESS_S
+        rest_s *= tile.fruitless >= _FRUITLESS_SEARCHES
+        return time_s - tile.searched_s >= (rest_s if tile.changed or tile.owed else _STILL_S)
+
+    def _search(
+        self, finder: Finder, picture: Picture, tile: _Tile, time_s: float, *, thorough: bool
+    ) -> list[Detection]:
+        """The first frame is searched as a still is. Later the gamma curves take turns."""
+        view = DetectorInput(picture, tile.window)
+        gammas = view.gammas()
+        due = gammas if thorough else [gammas[tile.passes % len(gammas)]]
+        least_score = _FAINT_SCORE if tile.fruitless and due == [1] else 0
+        tile.passes += len(due)
+        tile.fruitless += 1
+        tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
+        tile.changed, tile.searched_s = False, time_s
+        return [p for gamma in due for p in finder.propose(view, gamma) if p.score >= least_score]
+
+    def _untried(self, proposals: list[Detection], time_s: float) -> list[Detection]:
+        self._refused = [each for each in self._refused if time_s - each[0] < _REFUSED_S]
+        return [
+            proposal
+            for proposal in proposals
+            if is_new(
+                proposal.box,
+                [old.box for _, old in self._refused if proposal.score < old.score + _BETTER_SCORE],
+            )
+        ]
 
     def _nearest_part(self, box: Box) -> _Tile:
         return min(self._parts, key=lambda tile: math.dist(tile.window.centre, box.centre))

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edgeface.arrays import Pixels
+from edgeface.media.shrink import shrink
 from edgeface.rectangles import Box
-from edgeface.vision.crop import shrink
 
 # The patch's width in cells (blocks of pixels), and the share of the face's box that it covers.
 _CELLS = 20

@@ -33,4 +33,8 @@ def _unnamed_wait_s(track: Track, step: Step) -> float:
     if track.verdict == "unsure" and match and vote.gathered_s < TUNING.patience_s:
         return TUNING.weighing_s if track.observation.telling else TUNING.unusable_s
     changed = track.state is TrackState.QUESTIONED or step.like_observed < TUNING.unnamed_change
-    return TUNING.unusable_s if changed else TUNING.settled_s
+    if track.state is TrackState.QUESTIONED and track.observation.telling:
+        return TUNING.weighing_s
+    if not changed:
+        return TUNING.settled_s
+    return TUNING.unusable_s if match and track.verdict == "unsure" else TUNING.idle_s

@@ -159,7 +159,7 @@ class Track:
         # A walker's views drift far, so only an abrupt change between two good ones counts.
         if (last := self._last_accepted).telling and last.match:
             return (observation.likeness(last.match.embedding) or 0) < same_face
-        # After poor views it takes a wide gap, which matters only if a new stranger would be missed.
+        # After poor views it takes a wide gap, and matters only if an alert would be lost.
         return announced and (self.likeness(observation) or 0) < TUNING.far_share * same_face
 
     def _accept(self, time_s: float, observation: Observation) -> None:

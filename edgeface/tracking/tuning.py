@@ -26,8 +26,10 @@ class Tuning:
     # Doorways: while there is no verdict. A walker's good views last little over a second.
     weighing_s: float = 0.14
     unusable_s: float = 0.25
+    # Doorways: for a face that cannot be read at all, or is already a stranger.
+    idle_s: float = 0.5
     # Reasoned: once nothing is in question.
-    settled_s: float = 1.0
+    settled_s: float = 1.5
     # Talkers and doorways: a face that this much weight of good views has not decided, in seconds,
     # is unlikely to be decided by the next.
     patience_s: float = 2.0

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from edgeface.arrays import Floats, Pixels
 from edgeface.media.frame import Picture
+from edgeface.media.shrink import shrink
 from edgeface.rectangles import Window
 
 Point = tuple[float, float]
@@ -64,26 +65,11 @@ def warp(picture: Picture, to_picture: Affine, width: int, height: int, *, grey:
         part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
     # Averaging blocks of pixels is the low-pass that keeps a large face from aliasing.
     block = max(min(int(math.sqrt(abs(a * d - b * c)) + 0.25), *part.shape[:2]), 1)
-    if block > 1:
-        part = shrink(part, block)
+    part = shrink(part, block)
     x, y = x - window.left - (block - 1) / 2, y - window.top - (block - 1) / 2
     to_part = np.array([[a, b, x], [c, d, y]]) / block
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, to_part, (width, height), flags=flags)
-
-
-def power_of_two_below(limit: float) -> int:
-    """The largest block, up to this size, that `shrink` handles by halving alone."""
-    return 1 << max(int(limit).bit_length() - 1, 0)
-
-
-def shrink(image: Pixels, block: int) -> Pixels:
-    """The means of square blocks. OpenCV is fastest when they divide the image, and at halving."""
-    if block > 2 and block % 2 == 0:
-        return shrink(shrink(image, 2), block // 2)
-    rows, columns = image.shape[0] // block, image.shape[1] // block
-    whole_blocks = image[: rows * block, : columns * block]
-    return cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def crop(picture: Picture, points: Floats, geometry: Geometry, *, grey: bool = True) -> Pixels:

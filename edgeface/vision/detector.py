@@ -8,8 +8,8 @@ import numpy as np
 
 from edgeface.arrays import Pixels
 from edgeface.media.frame import Picture
+from edgeface.media.shrink import power_of_two_below
 from edgeface.rectangles import Box, RotatedSquare, Window
-from edgeface.vision.crop import power_of_two_below, shrink
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.light import detector_gammas, face_gamma, lifted
 from edgeface.vision.mesh import MARGIN
@@ -20,13 +20,10 @@ class DetectorInput:
     """A window of a picture at the detector's size. A margin above 1 adds black around it."""
 
     def __init__(self, picture: Picture, window: Window, *, margin: float = 1) -> None:
-        part = picture.bgr(window)
-        rows, columns = part.shape[:2]
-        self._scale = max(rows, columns) * margin / SIDE
-        block = power_of_two_below(min(self._scale, rows, columns))
-        if block > 1:
-            part = shrink(part, block)
-            rows, columns = part.shape[0] * block, part.shape[1] * block
+        self._scale = max(window.width, window.height) * margin / SIDE
+        block = power_of_two_below(min(self._scale, window.width, window.height))
+        part = picture.bgr(window, block)
+        rows, columns = part.shape[0] * block, part.shape[1] * block
         size = (max(round(columns / self._scale), 1), max(round(rows / self._scale), 1))
         self._rgb = cv2.cvtColor(cv2.resize(part, size), cv2.COLOR_BGR2RGB)
         self._pad_x, self._pad_y = (SIDE - size[0]) // 2, (SIDE - size[1]) // 2

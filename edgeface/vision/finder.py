@@ -25,11 +25,12 @@ _WORTH_CLOSE_UP_SCORE = 0.45
 _WORTH_CLOSE_UP_PX = 40
 _CLOSE_UP_FACES = 3.5
 # Either of these keeps a face that is already being followed.
-_STILL_THERE_PRESENCE = 3.9
+_STILL_THERE_PRESENCE = 2
 _STILL_THERE_SCORE = 0.45
 _IN_PLACE_OVERLAP = 0.7
 # Read the wrong way up, faces had a presence of about 3, and the right way up of over 20.
-_UPRIGHT_PRESENCE, _INVERTED_PRESENCE = 12, 15
+_UPRIGHT_PRESENCE, _INVERTED_LEAD = 12, 8
+_INVERTED_SCORE = 0.5
 # The detector takes the eye of a face that fills its view for a face, with a score below this
 # and at least this share of the view. It then needs a view this many times as wide.
 _PART_SCORE, _PART_SHARE = 0.75, 1 / 3
@@ -98,9 +99,9 @@ class Finder:
         taken = list(known)
         # The surest first: a doubtful one may be a nose taken for a whole face.
         for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
-            if len(taken) <= MAX_FACES and _is_new(proposal.box, taken):
+            if len(taken) <= MAX_FACES and is_new(proposal.box, taken):
                 landmarks = self._check(picture, proposal)
-                if landmarks and _is_new(landmarks.box, taken):
+                if landmarks and is_new(landmarks.box, taken):
                     found.append(landmarks)
                     taken.append(landmarks.box)
         return found
@@ -126,15 +127,22 @@ class Finder:
         Shown half a face, the mesh can settle there and be sure of it.
         """
         if expected.measured and not astray:
-            landmarks = measure(self._networks, picture, expected.square)
+            landmarks = measure(self._networks, picture, expected.square, rough=True)
             in_place = landmarks and landmarks.box.overlap(expected.box) > _IN_PLACE_OVERLAP
             if landmarks and in_place and landmarks.presence >= _STILL_THERE_PRESENCE:
                 return landmarks
         closer = self._close_up(picture, expected.box, _STILL_THERE_SCORE)
-        return closer and (self._read(picture, closer) or unread(closer))
+        inverted = math.cos(expected.square.roll_rad) < 0
+        return closer and (self._read(picture, closer, inverted=inverted) or unread(closer))
 
     def _check(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
         landmarks = self._read(picture, proposal)
+        presence = landmarks.presence if landmarks else 0
+        if presence < _UPRIGHT_PRESENCE and proposal.score >= _INVERTED_SCORE:
+            # The detector takes an inverted face for an upright one, and the mesh half agrees.
+            turned = self._read(picture, proposal, inverted=True)
+            if turned and turned.presence >= presence + _INVERTED_LEAD:
+                landmarks = turned
         if landmarks and (proposal.score >= _SURE_SCORE or landmarks.presence >= _SURE_PRESENCE):
             return landmarks
         faint = proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX
@@ -143,16 +151,14 @@ class Finder:
         closer = self._close_up(picture, proposal.box, _SURE_SCORE)
         return closer and (landmarks or self._read(picture, closer) or unread(closer))
 
-    def _read(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
+    def _read(
+        self, picture: Picture, proposal: Detection, *, inverted: bool = False
+    ) -> FaceLandmarks | None:
         square = mesh_square_of(proposal)
+        if inverted and math.cos(square.roll_rad) > 0:
+            square = replace(square, roll_rad=square.roll_rad + math.pi)
         landmarks = measure(self._networks, picture, square)
-        if landmarks is None or landmarks.presence < _UPRIGHT_PRESENCE:
-            # The detector takes an inverted face for an upright one, and the mesh half agrees.
-            inverted = replace(square, roll_rad=square.roll_rad + math.pi)
-            turned = measure(self._networks, picture, inverted)
-            if turned and turned.presence >= _INVERTED_PRESENCE:
-                landmarks = turned
-        return None if landmarks is None or _is_new(landmarks.box, [proposal.box]) else landmarks
+        return None if landmarks is None or is_new(landmarks.box, [proposal.box]) else landmarks
 
     def _close_up(self, picture: Picture, box: Box, least_score: float) -> Detection | None:
         view = DetectorInput.of_box(picture, box.grown(_CLOSE_UP_FACES))
@@ -173,5 +179,5 @@ def _near(window: Window, box: Box) -> bool:
     return box.grown(2).within(window) is not None
 
 
-def _is_new(box: Box, taken: list[Box]) -> bool:
+def is_new(box: Box, taken: list[Box]) -> bool:
     return all(box.overlap(other) <= SAME_FACE_OVERLAP for other in taken)

@@ -23,7 +23,7 @@ class FaceLandmarks:
     # The mesh's log-odds that this is a face. A clear one has over 20, and whatever spoils the view
     # lowers it. It is -inf for a face that only the detector saw.
     presence: float
-    # The crop that the mesh was given. The same pixels there give the same landmarks.
+    # The crop to give the mesh next time.
     square: RotatedSquare
 
     @property
@@ -35,6 +35,8 @@ class FaceLandmarks:
         return left, right
 
     def moved(self, dx: float, dy: float) -> "FaceLandmarks":
+        if not (dx or dy):
+            return self
         points, box = self.points + np.array((dx, dy), np.float32), self.box.moved(dx, dy)
         return replace(self, points=points, box=box, square=self.square.moved(dx, dy))
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from edgeface.vision.networks import SIDE, Networks
 # The mesh was trained on squares this much larger than the face.
 MARGIN = 1.5
 # The mesh runs again when the face lies this far from where it looked, as a share of the square.
-_OFF_CENTRE = 0.06
+_OFF_CENTRE, _FAR_OFF_CENTRE = 0.06, 0.13
 _ROUNDS = 3
 
 # Indices into the mesh. Each of our five points is the middle of a pair.
@@ -26,16 +27,23 @@ _OUTER_EYE_CORNERS = [33, 263]
 _BROW_AND_CHIN = [10, 152]
 
 
-def measure(networks: Networks, picture: Picture, square: RotatedSquare) -> FaceLandmarks | None:
-    """The face in or near this square, if the mesh can read one."""
+def measure(
+    networks: Networks, picture: Picture, square: RotatedSquare, *, rough: bool = False
+) -> FaceLandmarks | None:
+    """The face in or near this square, if the mesh can read one.
+
+    `rough` is for a face that will be measured again, and leaves small corrections until then.
+    """
     best = None
     for _ in range(_ROUNDS):
         landmarks, centred = _read(networks, picture, square)
         if not landmarks.measured:
             break
-        best = landmarks
-        if _distance(square, centred) < _OFF_CENTRE:
+        best, distance = landmarks, _distance(square, centred)
+        if distance < _OFF_CENTRE:
             break
+        if rough and distance < _FAR_OFF_CENTRE:
+            return replace(landmarks, square=centred)
         square = centred
     return best
 

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from edgeface.arrays import Pixels
-from edgeface.vision.crop import Geometry, shrink
+from edgeface.media.shrink import shrink
+from edgeface.vision.crop import Geometry
 from edgeface.vision.landmarks import FaceLandmarks
 
 # Each pair is where a measure starts to count, and where it counts in full. About one bare face in

@@ -183,7 +183,7 @@ def test_a_frame_that_breaks_the_pipeline_takes_down_nothing_else(grace_model, s
         def luma(self):
             raise ValueError("bad memory")
 
-        def bgr(self, window=None):
+        def bgr(self, window=None, block=1):
             raise ValueError("bad memory")
 
     camera = Camera([])

@@ -11,7 +11,7 @@ from tools.accuracy.record import Figures, Results, read_record, shortfalls, tab
 from tools.accuracy.rivals import RIVALS
 from tools.support.data import DATA, Row, read_protocol
 
-PROTOCOLS = ["office", "rooms", "wild", "harsh", "portraits"]
+PROTOCOLS = ["office", "rooms", "wild", "harsh", "portraits", "masks", "profiles"]
 
 
 def main() -> int:

@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 
 from edgeface import Model, Pipeline
-from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame
 from edgeface.rectangles import Box
 from tools import visits
