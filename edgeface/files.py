@@ -1,9 +1,11 @@
 """Writing files that only their owner may read, and that are never seen half written."""
 
 import glob
+import hashlib
 import os
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
@@ -13,14 +15,27 @@ AnyPath = str | os.PathLike[str]
 _UNFINISHED = ".unfinished"
 
 
+def file_id(path: Path) -> str:
+    """Tells a file from a copy of it, without giving its path away. It outlives any change."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:12]
+
+
 def write_private(path: Path, content: bytes) -> None:
     """Replace a file in one durable step. It keeps its owner, and a link to it stays a link."""
+    with writing_private(path, content):
+        pass
+
+
+@contextmanager
+def writing_private(path: Path, content: bytes) -> Iterator[None]:
+    """The block runs once the content is safely on disk. If it fails, the old file stays."""
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_file():
             raise EdgefaceError(f"{path} is not an ordinary file: give the path of one")
         target.parent.mkdir(parents=True, exist_ok=True)
-        _replace(target, content)
+        with _replacing(target, content):
+            yield
     except OSError as error:
         raise EdgefaceError(
             f"cannot write {path} ({error.strerror}): check the free space and the permissions"
@@ -34,7 +49,8 @@ def remove_unfinished(path: Path) -> None:
         leftover.unlink(missing_ok=True)
 
 
-def _replace(target: Path, content: bytes) -> None:
+@contextmanager
+def _replacing(target: Path, content: bytes) -> Iterator[None]:
     descriptor, draft = tempfile.mkstemp(_UNFINISHED, f".{target.name}.", target.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -42,6 +58,7 @@ def _replace(target: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
+        yield
         Path(draft).replace(target)
     finally:
         Path(draft).unlink(missing_ok=True)

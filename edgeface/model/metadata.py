@@ -71,6 +71,8 @@ class SavedPhoto(BaseModel, frozen=True):
     sha256: str
     # Whether its view is in the person's enrolled sum. If not, `train` reads it like any photo.
     enrolled: bool = True
+    # The file: URI of the model that saved it, so that a copy of that model leaves it alone.
+    model: str | None = None
 
 
 class EncoderInfo(BaseModel, frozen=True):
@@ -110,19 +112,27 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(memoryview(content)[:-DIGEST_LENGTH]).hexdigest()
 
 
+def is_whole(content: bytes) -> bool:
+    return content.endswith(digest(content).encode())
+
+
 def damaged(source: str) -> EdgefaceError:
     return EdgefaceError(
         f"{source} is damaged or is not a model: restore a copy, or train under a new name"
     )
 
 
+def foreign(source: str) -> EdgefaceError:
+    return EdgefaceError(
+        f"{source} is not an edgeface model: make one with `edgeface train`, "
+        "which takes a face network as --embedder"
+    )
+
+
 def read_metadata(entries: Mapping[str, str], content: bytes, source: str) -> Metadata:
     """Parse the metadata entries of the ONNX file with this content. Errors name the source."""
     if METADATA_KEY not in entries:
-        raise EdgefaceError(
-            f"{source} is not an edgeface model: make one with `edgeface train`, "
-            "which takes a face network as --embedder"
-        )
+        raise foreign(source)
     try:
         version = _Header.model_validate_json(entries[METADATA_KEY]).format
         if version > FORMAT:

@@ -1,5 +1,7 @@
 """A model file, loaded and ready to match faces."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,26 +11,60 @@ import numpy as np
 
 from edgeface.arrays import Floats
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.files import AnyPath
-from edgeface.model.metadata import DIGEST_KEY, damaged, read_metadata
+from edgeface.files import AnyPath, file_id
+from edgeface.model.metadata import (
+    DIGEST_KEY,
+    DIGEST_LENGTH,
+    damaged,
+    foreign,
+    is_whole,
+    read_metadata,
+)
 from edgeface.model.session import open_session
 from edgeface.model.verdict import Judge, Match
 from edgeface.vision.prepare import Prepared
 
 # A model is one protobuf message.
 MAX_MODEL_BYTES = (1 << 31) - 1
+# Parsing takes a few times a file's size, so a larger file must first prove to be a whole model.
+_UNCHECKED_BYTES = 64 << 20
+_CHUNK_BYTES = 1 << 20
+# Protobuf puts a tag and a length between the last entry's key and its value.
+_BEFORE_DIGEST = DIGEST_KEY.encode() + bytes([0x12, DIGEST_LENGTH])
 
 
 def read_model_file(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_MODEL_BYTES:
+        if path.is_char_device() or path.is_block_device():
+            raise foreign(str(path))
+        if (size := path.stat().st_size) > MAX_MODEL_BYTES:
             raise EdgefaceError(f"{path} is over 2 GB, which no model can be: check the path")
+        if size > _UNCHECKED_BYTES:
+            _check_digest(path)
         return path.read_bytes()
+    except MemoryError:
+        raise EdgefaceError(f"there is too little memory to read {path}: free some") from None
     except OSError as error:
         raise EdgefaceError(
             f"cannot read the model {path} ({error.strerror}): check the path, "
             "or make one with `edgeface train`"
         ) from error
+
+
+def _check_digest(path: Path) -> None:
+    with path.open("rb") as file:
+        file.seek(-len(_BEFORE_DIGEST) - DIGEST_LENGTH, os.SEEK_END)
+        if file.read(len(_BEFORE_DIGEST)) != _BEFORE_DIGEST:
+            raise EdgefaceError(
+                f"{path} is not an edgeface model, or only the start of one: check the path. "
+                "A face network goes after `edgeface train --embedder`"
+            )
+        length, stated, sha256 = file.tell(), file.read(), hashlib.sha256()
+        file.seek(0)
+        while chunk := file.read(min(_CHUNK_BYTES, length - file.tell())):
+            sha256.update(chunk)
+    if sha256.hexdigest().encode() != stated:
+        raise damaged(str(path))
 
 
 class Model:
@@ -41,11 +77,18 @@ class Model:
         except WrongCallError:
             raise
         except ValueError as error:
+            if is_whole(content):
+                raise EdgefaceError(
+                    f"{source} is whole, but onnxruntime cannot load it ({error}): "
+                    "check the free memory, or upgrade onnxruntime"
+                ) from error
             raise damaged(source) from error
         self.metadata = read_metadata(entries, content, source)
         if self._session.get_outputs()[0].shape[1] != len(self.metadata.people):
             raise damaged(source)
         self.id: str = entries[DIGEST_KEY][:12]
+        # Of the file that it was opened from.
+        self.file_id: str | None = None
         self.people = self.metadata.people
         self.recipe = self.metadata.encoder.recipe
         self.thresholds = self.metadata.encoder.thresholds
@@ -53,7 +96,9 @@ class Model:
 
     @classmethod
     def open(cls, path: AnyPath, *, provider: str = "cpu") -> Self:
-        return cls(read_model_file(Path(path)), provider=provider, source=str(path))
+        model = cls(read_model_file(Path(path)), provider=provider, source=str(path))
+        model.file_id = file_id(Path(path))
+        return model
 
     @property
     def names(self) -> list[str]:
