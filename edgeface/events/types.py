@@ -143,6 +143,7 @@ class Status(BaseEvent):
     faces: TrackedFaces
     seqs: Annotated[dict[Name, int], Field(max_length=MOST_ITEMS)]
     model: Name
+    model_file: Name | None = None
     model_error: Explanation | None = None
 
 

@@ -183,6 +183,7 @@ class Pipeline:
             faces=self._tracker.open_faces(),
             seqs=dict(self._seqs),
             model=self._model.id,
+            model_file=self._model.file_id,
             model_error=model_error,
         )
 

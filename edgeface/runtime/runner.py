@@ -19,7 +19,8 @@ from edgeface.model.model import Model
 from edgeface.runtime.frame_reader import FrameReader
 from edgeface.runtime.jpegs import Jpeg, Snapshots
 from edgeface.runtime.model_watch import ModelWatch
-from edgeface.runtime.pipeline import Pipeline, new_boot_id
+from edgeface.runtime.open_visits import OpenVisits
+from edgeface.runtime.pipeline import Pipeline, default_device, new_boot_id
 from edgeface.runtime.settings import CameraSettings
 from edgeface.runtime.worker import Worker
 
@@ -75,13 +76,15 @@ class Runner:
                 f"there are settings but no source for {', '.join(sorted(strays))}"
             )
         self._models = ModelWatch(model, provider)
-        self._sources, self._cameras, self._device = dict(sources), cameras or {}, device
+        self._sources, self._cameras = dict(sources), cameras or {}
+        self._device = default_device() if device is None else device
         self._sinks = list(sinks)
         self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
         self._preview, self._snapshots, self._display = preview, snapshots, display
         self._outbox: queue.Queue[tuple[str, Sequence[Event | Jpeg]]]
         self._outbox = queue.Queue(_OUTBOX_BATCHES * len(sources))
         self._latest: dict[str, Event] = {}
+        self._visits: dict[str, OpenVisits] = {}
         self._stopping = False
         self._sink_error: Exception | None = None
 
@@ -126,6 +129,7 @@ class Runner:
         pipeline = Pipeline(
             self._models.model, name, device=self._device, boot=boot, live=True, **options
         )
+        self._visits[name] = OpenVisits(self._device, name, boot)
         snapshots = Snapshots() if self._snapshots else None
         worker = Worker(
             name, FrameReader(self._sources[name]), pipeline, self._models, self._post, snapshots
@@ -155,6 +159,7 @@ class Runner:
                 self._send_image(camera, item)
                 continue
             self._latest[camera] = item
+            self._visits[camera].follow(item)
             for sink in list(self._sinks):
                 try:
                     sink.send(item)
@@ -196,8 +201,13 @@ class Runner:
         deadline = time.monotonic() + _LAST_EVENTS_S
         while time.monotonic() < deadline and any(worker.thread.is_alive() for worker in workers):
             self._deliver_for(_TICK_S / 4)
+        busy = [worker for worker in workers if worker.thread.is_alive()]
         while not self._outbox.empty():
             self._deliver(*self._outbox.get())
+        # Nothing can interrupt a frame. Whatever these cameras post from now on is never delivered.
+        for worker in busy:
+            visits = self._visits[worker.name]
+            self._deliver(worker.name, visits.end(self._models.model, worker.reader.dropped))
         deadline = time.monotonic() + _RELEASE_S
         for worker in workers:
             worker.reader.thread.join(max(0, deadline - time.monotonic()))

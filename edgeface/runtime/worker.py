@@ -10,6 +10,7 @@ from edgeface.media.frame import Frame, Picture
 from edgeface.runtime.frame_reader import FrameReader, reason_for
 from edgeface.runtime.jpegs import PREVIEW_PERIOD_S, Jpeg, Snapshots, preview
 from edgeface.runtime.model_watch import ModelWatch
+from edgeface.runtime.open_visits import STOPPED
 from edgeface.runtime.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
@@ -69,7 +70,7 @@ class Worker:
         self.reader.stop()
         if self.failure:
             log.error("%s: %s", self.name, self.failure)
-        self._reason = self.failure or ("stopped" if self._stopping else "ended")
+        self._reason = self.failure or (STOPPED if self._stopping else "ended")
         try:
             self._publish(self._pipeline.flush("ended"))
         finally:

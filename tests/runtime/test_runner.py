@@ -133,6 +133,28 @@ def test_a_stalled_camera_goes_offline_comes_back_and_cannot_hold_up_a_stop(
     assert log.events[-1].reason == "stopped"
 
 
+def test_a_stop_during_a_slow_frame_ends_every_visit(grace_model, scene, monkeypatch):
+    slow, inside, released = {"yard"}, threading.Event(), threading.Event()
+    process = Pipeline.process
+
+    def held_up(pipeline, *frame):
+        if (camera := threading.current_thread().name.removeprefix("edgeface-")) in slow:
+            if camera == "door":
+                inside.set()
+            released.wait(DEADLINE_S)
+        return process(pipeline, *frame)
+
+    monkeypatch.setattr(Pipeline, "process", held_up)
+    with running(grace_model, {"door": Camera(scene), "yard": Camera(scene)}) as log:
+        log.next("identified", "door")
+        slow.add("door")
+        assert inside.wait(DEADLINE_S)
+    released.set()
+    [left] = log.of("left")
+    assert (left.face.name, left.cause, left.duration > 0) == ("Grace", "ended", True)
+    assert [log.of("status", camera)[-1].reason for camera in ("door", "yard")] == ["stopped"] * 2
+
+
 def test_under_overload_the_newest_frame_is_used_and_every_camera_has_its_turn(
     grace_model, scene, monkeypatch
 ):
