@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from edgeface.errors import EdgefaceError as EdgefaceError
+from edgeface.errors import LossError as LossError
 from edgeface.errors import WrongCallError as WrongCallError
 
 _HOMES = {
@@ -20,7 +21,7 @@ _HOMES = {
     "draw_faces": "vision.overlay",
     "enroll": "apps.enrolment",
     "evaluate": "apps.evaluation",
-    "forget": "apps.enrolment",
+    "forget": "apps.forgetting",
     "identify": "apps.identify",
     "inspect": "apps.inspection",
     "open_source": "media.source",
@@ -30,8 +31,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from edgeface.apps.enrolment import enroll as enroll
-    from edgeface.apps.enrolment import forget as forget
     from edgeface.apps.evaluation import evaluate as evaluate
+    from edgeface.apps.forgetting import forget as forget
     from edgeface.apps.identify import identify as identify
     from edgeface.apps.inspection import inspect as inspect
     from edgeface.apps.replay import replay as replay

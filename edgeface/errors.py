@@ -7,3 +7,7 @@ class EdgefaceError(Exception):
 
 class WrongCallError(EdgefaceError, ValueError):
     """The arguments make no sense together. Commands exit with status 2."""
+
+
+class LossError(EdgefaceError):
+    """The step would destroy what was not asked for, so it changed nothing. `force` goes ahead."""

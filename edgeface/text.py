@@ -1,5 +1,6 @@
 """Text for people to read, which cannot steer a terminal or show a password."""
 
+import difflib
 import re
 import unicodedata
 
@@ -19,6 +20,12 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 def listed(names: list[str]) -> str:
     more = len(names) - _NAMES_IN_A_LINE
     return ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def did_you_mean(name: str, names: list[str]) -> str | None:
+    folded = {other.casefold(): other for other in names}
+    close = difflib.get_close_matches(name.casefold(), folded, 1)
+    return f"did you mean {folded[close[0]]}?" if close else None
 
 
 def is_barred(character: str) -> bool:

@@ -63,6 +63,7 @@ def grace_model(tmp_path_factory, grace):
 def private_home(tmp_path_factory, monkeypatch):
     """No test may touch the keys or the history of whoever runs it."""
     home = tmp_path_factory.mktemp("home")
+    monkeypatch.delenv("SUDO_UID", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))

@@ -1,6 +1,5 @@
-"""Adding and removing one person, without redoing the others."""
+"""Adding one person, without redoing the others."""
 
-import difflib
 import shlex
 from collections.abc import Iterable
 from os import PathLike
@@ -15,19 +14,19 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, write_private
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
-from edgeface.model.metadata import clean_name, person_id
+from edgeface.model.metadata import clean_name
 from edgeface.people import saved_photos
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import Gallery, check_size
+from edgeface.people.gallery import Gallery, check_changeable, check_size
 from edgeface.people.lookalikes import lookalikes
-from edgeface.people.misfiled import sort_files
-from edgeface.people.photo_folder import named_as_media
+from edgeface.people.misfiled import check_one_person, sort_files
+from edgeface.people.photo_folder import files_under, named_as_media
 from edgeface.people.read_media import MediaFile, read_media
+from edgeface.people.removal import Removal, remove_person
 from edgeface.people.report import Note, Report, UnusablePhotosError
 from edgeface.people.select_subject import select_views
-from edgeface.people.store import changing, read_earlier, write_model
+from edgeface.people.store import changing, read_earlier
 from edgeface.people.views import ViewMaker, view_set
-from edgeface.subscribers.dashboard.history import default_history_path, erase_person
 from edgeface.text import counted
 
 
@@ -81,6 +80,8 @@ def enroll(
         )
     scorer, known = Scorer(encoder.info), None if replace else gallery.views_of(name)
     selected, notes = select_views(name, media_files, scorer, known)
+    if not force:
+        check_one_person(name, paths, selected, scorer)
     used, doubts = sort_files(selected, scorer, known).outcome(name, force=force)
     notes += doubts
     if not used:
@@ -91,20 +92,25 @@ def enroll(
         )
     views = [view for each in used for view in each.views]
     pictures = {
-        saved_photos.record(folder, gallery.id_of(name), view.portrait_jpeg): view.portrait_jpeg
+        saved_photos.record(folder, gallery.id_of(name), jpeg, model): jpeg
         for view in views
-        if folder and view.portrait_jpeg
+        if folder and (jpeg := view.portrait_jpeg)
     }
 
     with changing(model) as latest:
         gallery = _open_to(name, latest, encoder, model, existing=add or replace)
+        removal = Removal(model, name)
         if replace and gallery.views_of(name):
-            notes += _remove(gallery, name)
+            inputs = {file.resolve() for path in paths for file in files_under(path)}
+            removal = remove_person(gallery, name, model, inputs=inputs)
         gallery.enrol(name, view_set(views))
-        gallery.saved += [photo for photo in pictures if photo not in gallery.saved]
+        recorded = {photo.uri for photo in gallery.saved if photo.enrolled}
+        gallery.saved += [photo for photo in pictures if photo.uri not in recorded]
         contents = gallery.contents()
         # The record comes first, so that no picture exists that `forget` would not know of.
-        write_model(model, contents)
+        with removal.writing(contents):
+            pass
+        notes += removal.notes
         try:
             for photo, jpeg in pictures.items():
                 write_private(saved_photos.path_of(photo), jpeg)
@@ -113,31 +119,6 @@ def enroll(
     if pictures:
         notes.append(Note("saved", f"Saved {counted(len(pictures), 'view')} in {folder}", name))
     return Report(contents.metadata.people, (*notes, *lookalikes(contents, only=name)))
-
-
-def forget(name: str, model: AnyPath) -> Report:
-    """Remove a person from the model and from all else that edgeface stored on this device."""
-    name, model = clean_name(name), Path(model)
-    absent = EdgefaceError(f"there is no model at {model}: check the path")
-    if not model.exists():
-        raise absent
-    with changing(model) as latest:
-        if latest is None:
-            raise absent
-        gallery = _changeable(latest, model)
-        # Forgetting again is no error: it finishes what a killed run began.
-        traces = gallery.retired | {photo.person for photo in gallery.saved}
-        if not gallery.views_of(name) and person_id(name) not in traces:
-            close = difflib.get_close_matches(name, gallery.names, 1)
-            remedy = f"did you mean {close[0]}?" if close else "`edgeface inspect` lists who is"
-            raise EdgefaceError(f"{name} is not in {model}: {remedy}")
-        notes = _remove(gallery, name)
-        contents = gallery.contents()
-        write_model(model, contents)
-    if (history := default_history_path()).exists():
-        visits = counted(erase_person(history, name), "visit")
-        notes.append(Note("deleted", f"Erased {visits} from {history}", name, history))
-    return Report(contents.metadata.people, (*notes,))
 
 
 def _encoder(
@@ -164,20 +145,12 @@ def _encoder(
     return earlier.encoder
 
 
-def _changeable(contents: ModelFile, model: Path) -> Gallery:
-    if contents.metadata.encoder.kind == "fit":
-        raise EdgefaceError(
-            f"{model} was made with --fit, so each person is part of its projection: "
-            "change the photos and run `edgeface train --fit` again"
-        )
-    return Gallery.of(contents)
-
-
 def _open_to(
     name: str, contents: ModelFile | None, encoder: Encoder, model: Path, *, existing: bool
 ) -> Gallery:
     """The gallery, if it can take views of this name by this encoder."""
-    gallery = _changeable(contents, model) if contents else Gallery(encoder)
+    gallery = Gallery.of(contents) if contents else Gallery(encoder)
+    check_changeable(gallery, model)
     if gallery.encoder.info.id != encoder.info.id:
         raise EdgefaceError(f"{model} was given another encoder meanwhile: enroll {name} again")
     names = gallery.names
@@ -192,16 +165,3 @@ def _open_to(
                 f"{model} already has {twin}: use that spelling, or a name that differs more"
             )
     return gallery
-
-
-def _remove(gallery: Gallery, name: str) -> list[Note]:
-    """The pictures go before their record does, so that a killed run leaves none unrecorded."""
-    person = gallery.id_of(name)
-    deleted = saved_photos.delete(photo for photo in gallery.saved if photo.person == person)
-    gallery.saved = [photo for photo in gallery.saved if photo.person != person]
-    notes = [Note("deleted", f"Deleted the saved view {file}", name, file) for file in deleted]
-    if name in gallery.folder:
-        text = f"Your own photos of {name} stay where they are, and `train` now passes over them"
-        notes.append(Note("passed_over", text, name))
-    gallery.remove(name)
-    return notes

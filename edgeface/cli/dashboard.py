@@ -11,7 +11,7 @@ from typer import Option
 
 from edgeface.cli.options import Addresses, Certificate, CertificateKey, SubscriberKeys
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.text import counted
+from edgeface.text import counted, did_you_mean
 
 PASSWORD_VARIABLE = "EDGEFACE_DASHBOARD_PASSWORD"
 
@@ -49,7 +49,8 @@ def dashboard(
     ] = None,
 ) -> None:
     """Serve a web page of who is present, each camera's health, and past visits."""
-    from edgeface.subscribers.dashboard.history import default_history_path, erase_person
+    from edgeface.subscribers.dashboard.erasure import erase_person, names_in
+    from edgeface.subscribers.dashboard.history import default_history_path
     from edgeface.subscribers.password import read_password
 
     history = history or default_history_path()
@@ -57,7 +58,9 @@ def dashboard(
         if addresses:
             raise WrongCallError("--erase takes no address: put a name with spaces in quotes")
         if not (erased := erase_person(history, erase)):
-            raise EdgefaceError(f"{history} holds no visit of {erase!r}: check it and --history")
+            close = history.exists() and did_you_mean(erase, names_in(history))
+            remedy = close or "check it and --history, and run this as the dashboard's user"
+            raise EdgefaceError(f"{history} holds no visit of {erase!r}: {remedy}")
         print(f"Erased {counted(erased, 'visit')} of {erase!r} from {history}.")
         return
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from edgeface.cli.confirm import ask_at_terminal
 from edgeface.cli.options import Force, ModelPath
 from edgeface.cli.progress import reading_photos
 from edgeface.text import counted, listed, printable
@@ -64,6 +65,7 @@ def train(
             no_strangers=no_strangers,
             restore=restore or (),
             force=force,
+            confirm=ask_at_terminal,
             progress=progress,
         )
     for note in report.notes:

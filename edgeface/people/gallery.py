@@ -1,6 +1,7 @@
 """The people of a model, in a form that can be changed."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -85,6 +86,14 @@ class Gallery:
             rejected_views=rejected,
             agreement=round(agreement(own.sum[None], np.array([folder + enrolled])).item(), 3),
             drop=round(min(own.folder.drops.tolist() + own.enrolled.drops.tolist()), 3),
+        )
+
+
+def check_changeable(gallery: Gallery, model: Path) -> None:
+    if gallery.encoder.info.kind == "fit":
+        raise EdgefaceError(
+            f"{model} was made with --fit, so each person is part of its projection: "
+            "change the photos and run `edgeface train --fit` again"
         )
 
 

@@ -6,7 +6,7 @@ from edgeface.encoders.scoring import Scorer
 from edgeface.model.metadata import SavedPhoto, person_id
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery
-from edgeface.people.misfiled import settle_by_others, sort_files
+from edgeface.people.misfiled import check_one_person, settle_by_others, sort_files
 from edgeface.people.photo_folder import files_under
 from edgeface.people.read_media import read_media
 from edgeface.people.report import Note
@@ -53,6 +53,8 @@ def read_views(
         # A document beside the folders is nobody, but an empty folder is somebody.
         if media_files or any(entry.is_dir() for entry in entries[name]):
             files, remarks = select_views(name, media_files, scorer)
+            if not force:
+                check_one_person(name, entries[name], files, scorer)
             people[name] = sort_files(files, scorer)
             notes += remarks
     settle_by_others(people, scorer)

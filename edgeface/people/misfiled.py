@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.arrays import Floats
+from edgeface.arrays import Floats, unit
 from edgeface.encoders.scoring import Scorer
 from edgeface.encoders.view_set import ViewSet
+from edgeface.errors import EdgefaceError
 from edgeface.people.report import Note
 from edgeface.people.select_subject import FileViews
+from edgeface.text import listed
 
 # A file is clearly of someone else if it scores below this share of what the others give each
 # other. Set by misfiling photos among the validation people.
@@ -65,6 +67,26 @@ def sort_files(files: Sequence[FileViews], scorer: Scorer, known: ViewSet | None
         else:
             (result.doubtful if score < thresholds.misfiled else result.sure).append(each)
     return result
+
+
+def check_one_person(
+    name: str, entries: Sequence[Path], files: Sequence[FileViews], scorer: Scorer
+) -> None:
+    """Refuse a folder of people's folders, where each photo is borne out by its neighbours."""
+    for entry in entries:
+        inside: dict[str, list[Floats]] = {}
+        for each in files:
+            if entry in each.file.parents[1:]:
+                inside.setdefault(each.file.relative_to(entry).parts[0], []).append(each.embedding)
+        if len(inside) < 2:
+            continue
+        sums = np.array([np.sum(own, axis=0) for own in inside.values()])
+        scores = scorer(unit(sums), sums, np.array([len(own) for own in inside.values()]))
+        if (scores >= scorer.thresholds.misfiled).sum(axis=1).max() <= len(inside) / 2:
+            raise EdgefaceError(
+                f"the folders in {entry} show different people ({listed([*inside])}), who would "
+                f"all be called {name}: give a folder one level down, or add --force"
+            )
 
 
 def _against_core(embeddings: Floats, scorer: Scorer) -> tuple[Floats, float]:

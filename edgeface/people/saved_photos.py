@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from edgeface.errors import WrongCallError
+from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import remove_unfinished
 from edgeface.model.metadata import SavedPhoto
 from edgeface.people.photo_folder import is_clutter, list_people
@@ -24,14 +24,24 @@ def folder_for(photos: Path, name: str) -> Path:
     return next((entry for entry in entries if entry.is_dir()), photos / name).resolve()
 
 
-def record(folder: Path, person: str, jpeg: bytes) -> SavedPhoto:
+def record(folder: Path, person: str, jpeg: bytes, model: Path) -> SavedPhoto:
     sha256 = hashlib.sha256(jpeg).hexdigest()
     uri = (folder / f"edgeface-{sha256[:16]}.jpg").as_uri()
-    return SavedPhoto(person=person, uri=uri, sha256=sha256)
+    return SavedPhoto(person=person, uri=uri, sha256=sha256, model=model.resolve().as_uri())
 
 
 def path_of(photo: SavedPhoto) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(photo.uri.removeprefix("file://"))))
+    return _from_uri(photo.uri)
+
+
+def other_owner(photo: SavedPhoto, model: Path) -> Path | None:
+    """The model that saved it, if this one is a copy. A model that was moved leaves none behind."""
+    owner = _from_uri(photo.model) if photo.model else model
+    return owner if os.access(owner, os.F_OK) and owner.resolve() != model.resolve() else None
+
+
+def _from_uri(uri: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
 
 
 def is_ours(file: Path, photos: Iterable[SavedPhoto]) -> bool:
@@ -42,6 +52,17 @@ def is_ours(file: Path, photos: Iterable[SavedPhoto]) -> bool:
 
 def _digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def check_deletable(photos: Iterable[SavedPhoto]) -> None:
+    for photo in photos:
+        file = path_of(photo)
+        with suppress(PermissionError):
+            if not is_ours(file, [photo]) or os.access(file.parent, os.W_OK):
+                continue
+        raise EdgefaceError(
+            f"cannot delete the saved view {file}, so nothing was changed: run this as its owner"
+        )
 
 
 def delete(photos: Iterable[SavedPhoto]) -> list[Path]:

@@ -15,7 +15,13 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.people.calibration import calibrate_on, stranger_files
-from edgeface.people.carry_over import carry_over, check_encoder_change
+from edgeface.people.carry_over import (
+    carry_over,
+    check_encoder_change,
+    check_no_calibration,
+    check_same_folder,
+)
+from edgeface.people.consent import Confirm, Consent
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery, check_size
 from edgeface.people.intake import read_views, wanted_files
@@ -40,11 +46,13 @@ def train(
     no_strangers: bool = False,
     restore: Iterable[str] = (),
     force: bool = False,
+    confirm: Confirm | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Make the model know the people in `photos`, as `edgeface train` does.
 
-    Raises UnusablePhotosError, which carries the report, if someone has no usable photo.
+    Raises UnusablePhotosError, which carries the report, if someone has no usable photo, and
+    LossError if the model would lose what was not asked for, unless `force` or `confirm` allows it.
     """
     photos, model = Path(photos), Path(model)
     _check_call(fit, pixels, embedder, strangers is not None and no_strangers)
@@ -62,11 +70,12 @@ def train(
     # A fit has no encoder until the faces are chosen, so the built-in encoder chooses them.
     encoder = built_in_encoder() if fit else choose_encoder(compensation, embedder, stored, upgrade)
     keep_calibration = strangers is None and not no_strangers
+    consent = Consent(force, confirm)
     training = _Training(
-        photos, entries, model, stored, encoder.calibrated(0), recipe, keep_calibration
+        photos, entries, model, stored, encoder.calibrated(0), recipe, keep_calibration, consent
     )
     training.restore([restore] if isinstance(restore, str) else restore)
-    views = training.read(progress, force=force)
+    views = training.read(progress)
     if recipe:
         training.fit(views, recipe, pixels)
     if passers_by:
@@ -86,6 +95,7 @@ class _Training:
         encoder: Encoder,
         fit: Recipe | None,
         keep_calibration: bool,
+        consent: Consent,
     ) -> None:
         self._photos, self._model, self._fit_recipe = photos, model, fit
         self._keep_calibration = keep_calibration
@@ -96,8 +106,8 @@ class _Training:
         self._kept = self._earlier.enrolled if self._same_encoder else {}
         self._notes: list[Note] = []
         self._unusable: list[str] = []
-        if not self._same_encoder:
-            check_encoder_change(self._earlier, entries, photos, keep_calibration=keep_calibration)
+        self._consent = consent
+        self._wanted: dict[str, list[Path]] = {}
         if fit:
             files = [f for own in entries.values() for entry in own for f in files_under(entry)]
             check_fit_size(len(entries), sum(map(named_as_media, files)))
@@ -110,19 +120,27 @@ class _Training:
             )
         self._gallery.retired -= set(map(person_id, names))
 
-    def read(self, progress: Progress | None, *, force: bool) -> dict[str, list[View]]:
+    def read(self, progress: Progress | None) -> dict[str, list[View]]:
         """Fill the gallery from the folder. Gives the views of everyone who has any."""
         earlier, gallery = self._earlier, self._gallery
         wanted, passed_over = wanted_files(
             self._entries, gallery.retired, earlier, same_encoder=self._same_encoder
         )
+        self._wanted = wanted
+        if self._entries:
+            self._check_losses(earlier)
+        # Nobody is asked while the model is locked: a loss that only shows by then is refused.
+        self._consent.confirm = None
         maker = ViewMaker(gallery.encoder.empty().load(), keep=self._fit_recipe)
-        views, remarks = read_views(wanted, maker, progress, force=force)
+        views, remarks = read_views(wanted, maker, progress, force=self._consent.force)
         # An empty folder is a mistyped one, unless everyone came from `enroll` anyway.
         if not views and wanted == self._entries and (earlier.folder or not earlier.enrolled):
             raise EdgefaceError(
                 f"{self._photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg"
             )
+        # A document that bears someone's name is no photo of them.
+        for name in wanted.keys() - views.keys():
+            del wanted[name]
         self._unusable = [name for name in views if not views[name] and name not in self._kept]
         self._notes += passed_over + remarks
         self._notes += [Note("unusable", f"No usable photo of {n}", n) for n in self._unusable]
@@ -156,6 +174,7 @@ class _Training:
                 self._require_everyone(f"{self._model} is unchanged", latest)
                 now = Gallery.of(latest)
                 self._retire(now.retired - self._earlier.retired)
+                self._check_losses(now)
                 self._notes += carry_over(
                     now, self._gallery, self._photos, keep_calibration=self._keep_calibration
                 )
@@ -165,6 +184,13 @@ class _Training:
             self._notes += lookalikes(contents)
         self._require_everyone(f"{self._model} was written without them", contents)
         return Report(contents.metadata.people, (*self._notes,))
+
+    def _check_losses(self, earlier: Gallery) -> None:
+        check_same_folder(earlier, self._entries, self._photos, self._consent)
+        if self._fit_recipe or earlier.encoder.info.id != self._gallery.encoder.info.id:
+            if self._keep_calibration:
+                check_no_calibration(earlier)
+            check_encoder_change(earlier, self._wanted, self._photos, self._consent)
 
     def _require_everyone(self, outcome: str, contents: ModelFile) -> None:
         if self._unusable:

@@ -61,6 +61,8 @@ class Visit:
     # None while it lasts.
     cause: str | None = None
     corrected: bool = False
+    # Which model file named it, once its camera has said.
+    model_file: str | None = None
 
 
 @dataclass(slots=True)
@@ -83,6 +85,10 @@ class Camera:
     faces: dict[int, TrackedFace] = field(default_factory=dict)
     visits: dict[int, Visit] = field(default_factory=dict)
     ended: dict[int, Visit] = field(default_factory=dict)
+
+    @property
+    def model_file(self) -> str | None:
+        return self.status.model_file if self.status else None
 
     def follow(self, event: Event, now: float) -> list[Visit]:
         """The visits that this event starts, changes or ends."""
@@ -136,6 +142,7 @@ class Camera:
             score=face.score,
             reason=face.reason,
             cause=None,
+            model_file=self.model_file,
         )
         is_news = not last or (last.state, last.name) != (face.state, face.name)
         return [self.visits[face.track]] if is_news else []

@@ -15,8 +15,6 @@ from edgeface.media.frame import BgrPicture, Frame
 from edgeface.model.metadata import person_id
 from edgeface.people.report import UnusablePhotosError
 from edgeface.people.store import read_earlier
-from edgeface.subscribers.dashboard import history
-from edgeface.subscribers.site import Visit
 from tools.support.rig.mjpeg import mjpeg_camera
 
 
@@ -109,7 +107,7 @@ def test_another_persons_photo_is_not_added_unless_forced(
 def test_a_rename_in_the_folder_that_leaves_two_people_is_pointed_out(trained, photos):
     edgeface.enroll("Grace", photos, model=trained, add=True)
     (photos / "Grace").rename(photos / "Hopper")
-    notes = map(str, edgeface.train(photos, trained).notes)
+    notes = map(str, edgeface.train(photos, trained, force=True).notes)
     assert any(note.startswith("Check: Grace is no longer in") for note in notes)
 
 
@@ -148,7 +146,7 @@ def test_training_keeps_the_enrolled_and_drops_who_left_the_folder(
 ):
     edgeface.enroll("Eileen", eileen_jpg, model=trained)
     (photos / "Grace").rename(photos / "Hopper")
-    report = edgeface.train(photos, trained)
+    report = edgeface.train(photos, trained, force=True)
     assert kinds(report) == {("kept", None), ("dropped", "Grace")}
     assert studio.who(trained) == ("Hopper", "Eileen")
 
@@ -159,11 +157,12 @@ def test_a_new_encoder_may_not_lose_an_enrolled_person(
     trained, photos, studio, eileen_jpg, change, bad_photo
 ):
     edgeface.enroll("Eileen", eileen_jpg, model=trained)
+    studio.save(photos / "Hopper.jpg", studio.grace)
     if bad_photo:
         studio.save(photos / "Eileen.jpg", studio.wall)
     before = trained.read_bytes()
     with pytest.raises(EdgefaceError, match=r"would lose Eileen|no usable photo of Eileen"):
-        edgeface.train(photos, trained, **change)
+        edgeface.train(photos, trained, force=bad_photo, **change)
     assert trained.read_bytes() == before
 
 
@@ -218,18 +217,6 @@ def test_forgetting_deletes_only_what_edgeface_saved(trained, photos, studio, tm
     edgeface.forget("Grace", trained)
     assert set((photos / "Grace").iterdir()) == {own, edited}
     assert b"Grace" not in trained.read_bytes()
-
-
-def test_forgetting_erases_the_dashboard_history_on_this_device(trained):
-    path = history.default_history_path()
-    history.create_history(path)
-    with history.open_history(path) as database:
-        visit = Visit(1, "box", "door", 1e9, 1e9, True, state="known", name="Grace", cause="gone")
-        history.save(database, [visit])
-    assert b"Grace" in path.read_bytes()
-    assert f"Erased 1 visit from {path}" in map(str, edgeface.forget("Grace", trained).notes)
-    assert not any(b"Grace" in file.read_bytes() for file in path.parent.iterdir())
-    assert f"Erased 0 visits from {path}" in map(str, edgeface.forget("Grace", trained).notes)
 
 
 def test_forgetting_an_unknown_name_suggests_the_right_one(trained, tmp_path):

@@ -1,13 +1,12 @@
 """Kills, a full disk and rival writers."""
 
-import resource
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
+from full_disk import no_room_past
 
 import edgeface
 from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
@@ -61,16 +60,6 @@ def test_a_killed_writer_leaves_no_lock_and_no_copy_of_a_forgotten_person(traine
     assert any(name.endswith(".unfinished") for name in beside(trained))
     edgeface.forget("Grace", trained)
     assert not any(b"Grace" in (trained.parent / name).read_bytes() for name in beside(trained))
-
-
-@contextmanager
-def no_room_past(size):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_write_that_runs_out_of_room_loses_nothing(trained, photos, change):

@@ -14,10 +14,13 @@ from wire import until
 
 from edgeface.errors import EdgefaceError
 from edgeface.subscribers.dashboard import spreadsheet
+from edgeface.subscribers.dashboard.erasure import delete_visits, erase_person, visits_by_model
 from edgeface.subscribers.dashboard.history import (
+    BARRED_S,
+    Claim,
     Snapshot,
     create_history,
-    erase_person,
+    lift_bars,
     open_history,
     resume,
     save,
@@ -77,7 +80,7 @@ def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
         record = visit(start, name, person="id-" + name)
         save(database, [record, Snapshot(record.id, f"face of {name}".encode() * 50)])
     assert b"Quixote" in bytes_on_disk(path)
-    assert erase_person(path, "zoe\N{COMBINING DIAERESIS} quixote") == 499
+    assert erase_person(path, "Zoe\N{COMBINING DIAERESIS} Quixote") == 499
     assert b"Quixote" not in bytes_on_disk(path)
     assert len(names(database)) == 1000
     assert snapshot_of(database, first_id_at(1)).startswith(b"face of Other 1")
@@ -108,6 +111,34 @@ def test_an_erased_visit_does_not_come_back_when_it_ends(path, database):
     erase_person(path, "Quixote")
     save(database, [Snapshot(going_on.id, b"Quixote"), replace(going_on, cause="model")])
     assert b"Quixote" not in bytes_on_disk(path)
+
+
+def test_a_visit_named_during_an_erasure_goes_too_and_a_later_one_is_recorded(path, database):
+    save(database, [unnamed := visit(1, None, cause=None), Snapshot(unnamed.id, b"Quixote")])
+    assert erase_person(path, "Quixote") == 0
+    lift_bars(database, time.time())
+    save(database, [visit(1, "Quixote", cause=None), visit(2, "Quixote"), visit(3, "Ada")])
+    lift_bars(database, time.time() + BARRED_S + 1)
+    save(database, [visit(1, "Quixote")])
+    assert b"Quixote" not in bytes_on_disk(path)
+    save(database, [visit(4, "Quixote")])
+    assert names(database) == ["Quixote", "Ada"]
+
+
+def test_a_cameras_visits_of_unknown_origin_go_to_the_first_model_that_it_reports(path, database):
+    save(database, [visit(1, "Ada"), visit(2, "Ada", "yard"), Claim("pi", "door", "live")])
+    save(database, [Claim("pi", "door", "scratch")])
+    assert delete_visits(path, "Ada", "scratch") == 0
+    save(database, [visit(3, "Ada", model_file="live")])
+    assert visits_by_model(path, "Ada") == {"live": 2, None: 1}
+
+
+def test_erasing_alex_twice_spares_another_alex(cli, path, database):
+    save(database, [visit(1, "Alex"), visit(2, "alex")])
+    assert erase_person(path, "alex") == 1
+    again = cli("dashboard", "--erase", "alex", "--history", path)
+    assert (again.returncode, names(database)) == (1, ["Alex"])
+    assert "did you mean Alex?" in again.stderr
 
 
 def test_the_erase_command_says_what_it_did(cli, path, database):

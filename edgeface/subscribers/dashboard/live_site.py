@@ -6,8 +6,8 @@ import time
 from pydantic_core import to_json
 
 from edgeface.errors import EdgefaceError
-from edgeface.events import Image, Subscriber
-from edgeface.subscribers.dashboard.history import Snapshot
+from edgeface.events import Image, Message, Status, Subscriber
+from edgeface.subscribers.dashboard.history import Claim, Snapshot
 from edgeface.subscribers.dashboard.recorder import Recorder
 from edgeface.subscribers.site import Camera, Site
 
@@ -46,7 +46,7 @@ class LiveSite:
                 if received and isinstance(received[1], Image):
                     self._keep(received[0], received[1])
                 elif received:
-                    self._recorder.add(self._site.apply(*received, time.time()))
+                    self._apply(*received)
                 if (now := time.monotonic()) >= self._turned_at + TURN_S:
                     self._turned_at = now
                     self._follow_leases(now)
@@ -117,6 +117,13 @@ class LiveSite:
                 for track, visit in camera.visits.items()
             ],
         }
+
+    def _apply(self, address: str, message: Message) -> None:
+        if isinstance(message, Status) and (file := message.model_file):
+            camera = self._site.cameras.get((address, message.device, message.camera))
+            if camera is None or camera.model_file != file:
+                self._recorder.add([Claim(message.device, message.camera, file)])
+        self._recorder.add(self._site.apply(address, message, time.time()))
 
     def _keep(self, address: str, image: Image) -> None:
         key = address, image.header.device, image.header.camera

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
-from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
+from edgeface.subscribers.dashboard.history import Entry, lift_bars, open_history, save
 from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire, keep_ages
 from edgeface.subscribers.site import Visit
 
@@ -30,11 +30,12 @@ class Recorder:
         self.problem: str | None = None
         # Rises with each change, which tells a page when to ask again.
         self.revision = 0
-        self._waiting: deque[Visit | Snapshot] = deque(maxlen=MOST_WAITING)
-        self._unsaved: list[Visit | Snapshot] = []
-        self._expire_at = 0.0
+        self._waiting: deque[Entry] = deque(maxlen=MOST_WAITING)
+        self._unsaved: list[Entry] = []
+        self._expire_at = self._taken_at = 0.0
+        self._data_version: int | None = None
 
-    def add(self, records: Iterable[Visit | Snapshot]) -> None:
+    def add(self, records: Iterable[Entry]) -> None:
         self._waiting.extend(records)
 
     def run(self, stop: threading.Event) -> None:
@@ -55,6 +56,7 @@ class Recorder:
 
     def _write(self, database: sqlite3.Connection) -> None:
         if not self._unsaved:
+            self._taken_at = time.time()
             self._unsaved = [self._waiting.popleft() for _ in range(len(self._waiting))]
         now = time.time()
         if jump := clock_jump(database, now):
@@ -67,6 +69,11 @@ class Recorder:
             save(database, self._unsaved)
             self.revision += 1
         self._unsaved, self.problem = [], None
+        lift_bars(database, self._taken_at)
+        # It changes when another program has written, as `forget` does.
+        [version] = database.execute("PRAGMA data_version").fetchone()
+        self.revision += self._data_version not in (None, version)
+        self._data_version = version
 
     def _ride_out(self, database: sqlite3.Connection, now: float, jump: float) -> None:
         # Visits dated before the jump must keep their ages too, even if they are not yet saved.

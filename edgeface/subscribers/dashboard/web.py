@@ -11,7 +11,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edgeface.errors import EdgefaceError
-from edgeface.subscribers.dashboard.history import erase_person, open_history
+from edgeface.subscribers.dashboard.erasure import erase_person
+from edgeface.subscribers.dashboard.history import open_history
 from edgeface.subscribers.dashboard.live_site import LiveSite
 from edgeface.subscribers.dashboard.recorder import Recorder
 from edgeface.subscribers.dashboard.search import Query, count_by_state, search, snapshot_of

@@ -1,0 +1,29 @@
+"""What cannot be made again goes only when it is asked for by name, forced, or agreed to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from edgeface.errors import LossError
+from edgeface.text import listed
+
+# Is told what would go, and says whether it may.
+Confirm = Callable[[str], bool]
+
+
+@dataclass(slots=True)
+class Consent:
+    """A yes covers only the losses that were shown, while `force` covers any."""
+
+    force: bool = False
+    confirm: Confirm | None = None
+    _agreed: set[tuple[str, str]] = field(default_factory=set)
+
+    def require(self, loss: str, names: Sequence[str], remedy: str) -> None:
+        """`loss` says what would go, with {} in place of the names."""
+        new = [name for name in names if (loss, name) not in self._agreed]
+        if self.force or not new:
+            return
+        text = loss.replace("{}", listed(new), 1)
+        if not (self.confirm and self.confirm(text)):
+            raise LossError(f"{text}: {remedy}, or add --force")
+        self._agreed.update((loss, name) for name in new)
