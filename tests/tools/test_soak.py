@@ -1,6 +1,7 @@
 import pytest
 
 from tools.soak.ordeal import HEALTHY, Record, Sample
+from tools.soak.overload import CAMERAS, Stop
 from tools.soak.verdict import judge
 
 
@@ -17,7 +18,11 @@ def sound_record():
             status | {"online": False, "seqs": {"arrived": 1, "left": 1, "faces": 2, "status": 3}},
         ]
     samples = [Sample(second, 300, 20, 17) for second in range(8)]
-    return Record(events, samples, {"stalled": [5.0, 5.1], "stop": [0.8]}, exit_status=0)
+    record = Record(events, samples, {"stalled": [5.0, 5.1], "stop": [0.8]}, exit_status=0)
+    last = [{"camera": "a", "type": kind, "face": {"track": 1}} for kind in ("arrived", "left")]
+    last += [{"camera": camera, "type": "status", "reason": "stopped"} for camera in CAMERAS]
+    record.erasures, record.overloads = [["Grace"]], [Stop(last, 0, 1.2)]
+    return record
 
 
 @pytest.mark.parametrize(
@@ -30,6 +35,10 @@ def sound_record():
         (lambda record: record.events[4].update(online=False), ["Healthy"]),
         (lambda record: record.events[2].update(time=3), ["Healthy"]),
         (lambda record: record.waits["stalled"].append(11), ["Camera"]),
+        (lambda record: record.erasures.append(["Eileen", "Grace"]), ["Forgetting"]),
+        (lambda record: record.erasures.append([]), ["Forgetting"]),
+        (lambda record: record.overloads[0].events.pop(1), ["SIGTERM"]),
+        (lambda record: record.overloads[0].events.pop(), ["SIGTERM"]),
     ],
 )
 def test_the_soak_fails_on_each_kind_of_fault_and_on_no_other(spoil, failed):

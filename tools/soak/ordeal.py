@@ -17,6 +17,9 @@ from edgeface.arrays import Pixels
 from edgeface.files import write_private
 from edgeface.media.bundled import PORTRAIT
 from edgeface.media.photo import read_photo
+from edgeface.subscribers.dashboard.erasure import names_in
+from edgeface.subscribers.dashboard.server import serve_dashboard
+from tools.soak.overload import Stop, film_crowd, stop_under_overload
 from tools.support.rig.device import STALLED, Device, Message, subscribe
 from tools.support.rig.mjpeg import mjpeg_camera
 from tools.support.rig.relay import Relay
@@ -27,6 +30,9 @@ SIZE = (320, 240)
 FPS = 5
 HEALTHY = ("steady-rtsp", "steady-mjpeg")
 _BAD_SUBSCRIBERS = 4
+_FAULTS_FOR_EACH_OVERLOAD = 4
+# Seconds in which the dashboard has saved whatever it heard: three of its writes.
+_SAVED_S = 1.5
 
 
 class Sample(NamedTuple):
@@ -45,6 +51,9 @@ class Record:
     # Seconds, by what was waited for.
     waits: dict[str, list[float]] = field(default_factory=dict)
     bad_subscribers: int = 0
+    # For each erasure, the names that the history held afterwards.
+    erasures: list[list[str]] = field(default_factory=list)
+    overloads: list[Stop] = field(default_factory=list)
     exit_status: int | None = None
     log: str = ""
 
@@ -78,7 +87,8 @@ class Ordeal:
             "faulty-rtsp": stack.enter_context(Relay(rtsp_port)),
             "faulty-mjpeg": stack.enter_context(Relay(mjpeg_ports["Eileen"])),
         }
-        self._model = path
+        self._model, self._with_eileen = path, path.read_bytes()
+        self._history, self._crowd = folder / "history.sqlite", film_crowd(folder / "crowd.mp4")
         self._device = stack.enter_context(
             Device(
                 f"steady-rtsp=rtsp://127.0.0.1:{rtsp_port}/Grace",
@@ -88,6 +98,7 @@ class Ordeal:
                 *("-m", path, "--preview", "--snapshots"),
             )
         )
+        stack.enter_context(serve_dashboard([self._device.address], history=self._history, port=0))
         self._bad_subscribers: deque[ExitStack] = deque()
         stack.callback(self._dismiss_subscribers, 0)
         self._record = Record(self._device.events)
@@ -102,6 +113,8 @@ class Ordeal:
             self._add_bad_subscriber(vanishes=number % 2 == 0)
             self._break_camera(list(self._cables)[number % 2], number % 4 >= 2, dice.uniform(0, 2))
             self._swap_model()
+            if self._model.read_bytes() == self._with_eileen:
+                self._forget_eileen(dice.uniform(0, 1.5))
             device.listen(began + 60 * minutes * (number + 1) / faults - time.monotonic())
             counts = process.memory_info().rss / 1e6, process.num_fds(), process.num_threads()
             self._record.samples.append(Sample(time.monotonic() - began, *counts))
@@ -112,6 +125,11 @@ class Ordeal:
         device.process.wait(60)
         self._record.waits["stop"] = [time.monotonic() - asked]
         self._record.exit_status, self._record.log = device.finish(), device.stderr
+        write_private(self._model, self._with_eileen)
+        self._record.overloads = [
+            stop_under_overload(self._crowd, self._model, dice.uniform(0, 2))
+            for _ in range(faults // _FAULTS_FOR_EACH_OVERLOAD)
+        ]
         return self._record
 
     def _time(self, what: str, camera: str, **wanted: object) -> None:
@@ -136,6 +154,16 @@ class Ordeal:
             self._time("swapped", HEALTHY[0], model=identity, model_error=None)
         else:
             self._device.wait_for(lambda event: event.get("model_error"))
+
+    def _forget_eileen(self, after_s: float) -> None:
+        """She is in view and has just been enrolled, so this falls before or after her naming."""
+        self._device.listen(after_s)
+        edgeface.forget("Eileen", self._model, history=self._history)
+        identity = edgeface.Model.open(self._model).id
+        for camera in self._cables:
+            self._time("forgotten", camera, model=identity)
+        self._device.listen(_SAVED_S)
+        self._record.erasures.append(names_in(self._history))
 
     def _add_bad_subscriber(self, vanishes: bool) -> None:
         """One that asks for pictures too and never reads, or whose cable also goes silent."""

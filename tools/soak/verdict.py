@@ -6,6 +6,8 @@ from statistics import median
 from typing import NamedTuple
 
 from tools.soak.ordeal import HEALTHY, Record
+from tools.soak.overload import CAMERAS, Stop
+from tools.support.rig.device import Message
 
 # The longest that each thing may take, in seconds.
 _LIMITS_S = {
@@ -38,12 +40,13 @@ def judge(record: Record) -> list[Finding]:
         levels = [median(getattr(sample, key) for sample in quarter) for quarter in quarters]
         measured = ", ".join(f"{level:.0f}" for level in levels)
         findings.append(Finding(f"{what}, by quarter", measured, levels[3] - levels[1] <= slack))
-    return [*findings, _visits(record), _sequence(record), *(_healthy(record, c) for c in HEALTHY)]
+    findings += [_visits(record.events), _sequence(record), _erasures(record), _overloads(record)]
+    return [*findings, *(_healthy(record, c) for c in HEALTHY)]
 
 
-def _visits(record: Record) -> Finding:
+def _visits(events: list[Message]) -> Finding:
     arrived, left = (
-        Counter((e["camera"], e["face"]["track"]) for e in record.events if e["type"] == kind)
+        Counter((e["camera"], e["face"]["track"]) for e in events if e["type"] == kind)
         for kind in ("arrived", "left")
     )
     measured = f"{arrived.total()} arrived, {(arrived & left).total()} with their `left`"
@@ -56,6 +59,30 @@ def _sequence(record: Record) -> Finding:
     clean = record.exit_status == 0 and "Traceback" not in record.log
     measured = f"{received:,} of {sent:,}; exit status {record.exit_status}"
     return Finding("Events at a sound subscriber", measured, sent == received and clean)
+
+
+def _erasures(record: Record) -> Finding:
+    clean = record.erasures.count(["Grace"])
+    measured = f"{len(record.erasures)} times: {clean} left the other person and nobody else"
+    return Finding("Forgetting someone in view", measured, 0 < clean == len(record.erasures))
+
+
+def _overloads(record: Record) -> Finding:
+    stops = record.overloads
+    clean = sum(map(_is_clean, stops))
+    visits = sum(event["type"] == "arrived" for stop in stops for event in stop.events)
+    most_s = max((stop.took_s for stop in stops), default=0)
+    measured = (
+        f"{len(stops)} times, {visits:,} visits: {clean} with every `left` and last `status`; "
+        f"most {most_s:.1f} s"
+    )
+    return Finding("SIGTERM under overload", measured, 0 < clean == len(stops))
+
+
+def _is_clean(stop: Stop) -> bool:
+    last = {event["camera"]: event.get("reason") for event in stop.events}
+    all_stopped = last == dict.fromkeys(CAMERAS, "stopped")
+    return all_stopped and stop.exit_status == 0 and _visits(stop.events).passed
 
 
 def _healthy(record: Record, camera: str) -> Finding:
