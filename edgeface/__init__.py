@@ -25,6 +25,7 @@ _HOMES = {
     "identify": "apps.identify",
     "inspect": "apps.inspection",
     "open_source": "media.source",
+    "rename": "apps.renaming",
     "replay": "apps.replay",
     "train": "people.train",
 }
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from edgeface.apps.forgetting import forget as forget
     from edgeface.apps.identify import identify as identify
     from edgeface.apps.inspection import inspect as inspect
+    from edgeface.apps.renaming import rename as rename
     from edgeface.apps.replay import replay as replay
     from edgeface.apps.replay_check import check_replay as check_replay
     from edgeface.media.frame import Frame as Frame

@@ -20,6 +20,15 @@ def file_id(path: Path) -> str:
     return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:12]
 
 
+def file_signature(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever the file does."""
+    try:
+        file = path.stat()
+    except OSError:
+        return None
+    return file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
+
+
 def write_private(path: Path, content: bytes) -> None:
     """Replace a file in one durable step. It keeps its owner, and a link to it stays a link."""
     with writing_private(path, content):

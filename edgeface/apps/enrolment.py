@@ -1,7 +1,8 @@
 """Adding one person, without redoing the others."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace as changed
 from os import PathLike
 from pathlib import Path
 
@@ -14,10 +15,10 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, write_private
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
-from edgeface.model.metadata import clean_name
+from edgeface.model.metadata import Person, clean_name
 from edgeface.people import saved_photos
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import Gallery, check_changeable, check_size
+from edgeface.people.gallery import Gallery, check_changeable, check_no_twin, check_size
 from edgeface.people.lookalikes import lookalikes
 from edgeface.people.misfiled import check_one_person, sort_files
 from edgeface.people.photo_folder import files_under, named_as_media
@@ -78,6 +79,35 @@ def enroll(
         media_files.append(
             MediaFile(Path("the camera's view"), [guided_views(camera, maker, framing)], 0)
         )
+    return enrol_media(
+        name,
+        media_files,
+        model,
+        gallery,
+        earlier.metadata.people if earlier else (),
+        paths=paths,
+        folder=folder,
+        add=add,
+        replace=replace,
+        force=force,
+    )
+
+
+def enrol_media(
+    name: str,
+    media_files: Sequence[MediaFile],
+    model: Path,
+    gallery: Gallery,
+    people: tuple[Person, ...],
+    *,
+    paths: Sequence[Path] = (),
+    folder: Path | None,
+    add: bool,
+    replace: bool = False,
+    force: bool,
+) -> Report:
+    """Enrol from what has been read. `gallery` and `people` are the model as it was then."""
+    encoder = gallery.encoder
     scorer, known = Scorer(encoder.info), None if replace else gallery.views_of(name)
     selected, notes = select_views(name, media_files, scorer, known)
     if not force:
@@ -88,14 +118,8 @@ def enroll(
         remedy = "if it is them, add --force" if doubts else "give a clear photo of one face"
         raise UnusablePhotosError(
             f"no usable photo of {name}, so nothing was enrolled: {remedy}",
-            Report(earlier.metadata.people if earlier else (), (*notes,)),
+            Report(people, (*notes,)),
         )
-    views = [view for each in used for view in each.views]
-    pictures = {
-        saved_photos.record(folder, gallery.id_of(name), jpeg, model): jpeg
-        for view in views
-        if folder and (jpeg := view.portrait_jpeg)
-    }
 
     with changing(model) as latest:
         gallery = _open_to(name, latest, encoder, model, existing=add or replace)
@@ -103,7 +127,15 @@ def enroll(
         if replace and gallery.views_of(name):
             inputs = {file.resolve() for path in paths for file in files_under(path)}
             removal = remove_person(gallery, name, model, inputs=inputs)
-        gallery.enrol(name, view_set(views))
+        views, pictures = [], {}
+        for view in (view for each in used for view in each.views):
+            if folder and (jpeg := view.portrait_jpeg):
+                pictures[photo := saved_photos.record(folder, gallery.id_of(name), jpeg, model)] = (
+                    jpeg
+                )
+                view = changed(view, source=photo.uri)
+            views.append(view)
+        gallery.enrol(name, added := view_set(views))
         recorded = {photo.uri for photo in gallery.saved if photo.enrolled}
         gallery.saved += [photo for photo in pictures if photo.uri not in recorded]
         contents = gallery.contents()
@@ -118,7 +150,9 @@ def enroll(
             raise EdgefaceError(f"{name} is enrolled, but edgeface {error}") from error
     if pictures:
         notes.append(Note("saved", f"Saved {counted(len(pictures), 'view')} in {folder}", name))
-    return Report(contents.metadata.people, (*notes, *lookalikes(contents, only=name)))
+    return Report(
+        contents.metadata.people, (*notes, *lookalikes(contents, only=name)), (*added.ids,)
+    )
 
 
 def _encoder(
@@ -160,8 +194,5 @@ def _open_to(
         )
     if name not in names:
         check_size(len(names) + 1)
-        if twin := next((other for other in names if other.casefold() == name.casefold()), None):
-            raise WrongCallError(
-                f"{model} already has {twin}: use that spelling, or a name that differs more"
-            )
+        check_no_twin(name, names, model)
     return gallery

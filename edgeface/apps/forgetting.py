@@ -10,10 +10,11 @@ from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath, file_id
 from edgeface.model.metadata import clean_name, person_id
 from edgeface.people.consent import Confirm
+from edgeface.people.editing import drop_rejections_of
 from edgeface.people.gallery import Gallery, check_changeable
 from edgeface.people.removal import remove_person
 from edgeface.people.report import Note, Report
-from edgeface.people.store import changing
+from edgeface.people.store import changing, no_model
 from edgeface.subscribers.dashboard.erasure import delete_visits, scrub, visits_by_model
 from edgeface.subscribers.dashboard.history import default_history_path
 from edgeface.text import counted, did_you_mean
@@ -32,15 +33,10 @@ def forget(
     All their visits go from a `history` that is given, and with `force` from any that is found.
     """
     name, model = clean_name(name), Path(model)
-    absent = EdgefaceError(f"there is no model at {model}: check the path")
-    if not model.exists():
-        raise absent
-    if history is not None and not Path(history).exists():
-        raise EdgefaceError(f"there is no history at {history}: check the path")
     # For each history, the model file whose visits go, or None for all.
     scopes: dict[Path, str | None] = {}
     visits, kept, own = 0, [], file_id(model)
-    for path in _histories_near(model) if history is None else [Path(history)]:
+    for path in histories_for(model, history):
         counts = visits_by_model(path, name)
         others = counts.total() - counts[own]
         what = f"{counted(others, 'visit')} of {name} in {path}, not known to come from {model}"
@@ -54,17 +50,18 @@ def forget(
 
     with changing(model) as latest:
         if latest is None:
-            raise absent
+            raise no_model(model)
         gallery = Gallery.of(latest)
         # Forgetting again is no error: it finishes what a killed run began.
         traces = gallery.retired | {photo.person for photo in gallery.saved}
         if gallery.views_of(name):
             check_changeable(gallery, model)
-        elif not visits and person_id(name) not in traces:
+        elif not (visits or gallery.has(name) or person_id(name) in traces):
             remedy = did_you_mean(name, gallery.names) or "`edgeface inspect` lists who is."
             elsewhere = f"For a history elsewhere, run as its dashboard's user: {_erase(name)}"
             where = " ".join(map(str, kept)) or elsewhere
             raise EdgefaceError(f"{name} is not in {model}: {remedy} {where}")
+        drop_rejections_of(gallery, name, gallery.rejected)
         removal = remove_person(gallery, name, model, shared_too=force)
         contents, erased = gallery.contents(), []
         with removal.writing(contents):
@@ -76,8 +73,14 @@ def forget(
     return Report(contents.metadata.people, (*removal.notes, *erased, *kept))
 
 
-def _histories_near(model: Path) -> list[Path]:
-    """At the default path of this user, of the model's owner, and of whoever called sudo."""
+def histories_for(model: Path, given: AnyPath | None) -> list[Path]:
+    """The one given, or those at the default path of this user, the owner and sudo's caller."""
+    if not model.exists():
+        raise no_model(model)
+    if given is not None:
+        if not Path(given).exists():
+            raise EdgefaceError(f"there is no history at {given}: check the path")
+        return [Path(given)]
     paths = [default_history_path()]
     if sys.platform != "win32":
         import pwd

@@ -1,11 +1,13 @@
 """Naming the faces in a still."""
 
+from collections.abc import Sequence
 from os import PathLike
 
 from edgeface.arrays import Pixels
+from edgeface.events.text import doubt
 from edgeface.events.types import Face
 from edgeface.files import AnyPath
-from edgeface.media.frame import BgrPicture
+from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.photo import Photo
 from edgeface.model.model import Model, as_model
 from edgeface.model.verdict import Match, one_face_a_name
@@ -22,12 +24,16 @@ def identify(image: AnyPath | Pixels, model: Model | AnyPath) -> list[Face]:
     else:
         photo = Photo(BgrPicture(image), 1)
         found = find_faces(photo.picture)
-    faces = [prepare(photo.picture, landmarks, model.recipe) for landmarks in found]
-    matches = one_face_a_name(model.match(faces))
+    matches = match_faces(photo.picture, found, model)
     return [
         as_face(landmarks, match, model, photo.scale)
         for landmarks, match in zip(found, matches, strict=True)
     ]
+
+
+def match_faces(picture: Picture, found: Sequence[FaceLandmarks], model: Model) -> list[Match]:
+    faces = [prepare(picture, landmarks, model.recipe) for landmarks in found]
+    return one_face_a_name(model.match(faces))
 
 
 def as_face(landmarks: FaceLandmarks, match: Match, model: Model, scale: float) -> Face:
@@ -47,6 +53,6 @@ def as_face(landmarks: FaceLandmarks, match: Match, model: Model, scale: float) 
 
 
 def verdict(face: Face) -> str:
-    who = face.name or (f"unsure ({face.reason})" if face.reason else face.state)
+    who = face.name or (f"unsure ({doubt(face)})" if face.reason else face.state)
     score = "" if face.score is None else f", score {face.score:.2f}"
     return f"{who}{score}, at {face.box[0]},{face.box[1]}"

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,31 +16,47 @@ from edgeface.text import counted, did_you_mean
 
 PASSWORD_VARIABLE = "EDGEFACE_DASHBOARD_PASSWORD"
 
+# These are also for `run --dashboard`.
+Host = Annotated[
+    str,
+    Option("--host", metavar="IP", help="The page's address. Beyond loopback, needs a password."),
+]
+Port = Annotated[
+    int,
+    Option("--port", metavar="PORT", min=0, max=65535, help="The page's port. 0 takes a free one."),
+]
+PasswordFile = Annotated[
+    Path | None, Option(metavar="FILE", help=f"The page's password, or ${PASSWORD_VARIABLE}.")
+]
+History = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Visits are kept here. [default: ~/.local/share/edgeface/history.sqlite]",
+    ),
+]
+
 
 def dashboard(
     addresses: Addresses = None,
     keys: SubscriberKeys = None,
-    host: Annotated[
-        str, Option("--host", metavar="IP", help="Listen here. Beyond loopback, needs a password.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, Option("--port", metavar="PORT", min=0, max=65535, help="0 takes a free one.")
-    ] = 8080,
-    password_file: Annotated[
-        Path | None, Option(metavar="FILE", help=f"The page's password, or ${PASSWORD_VARIABLE}.")
+    model: Annotated[
+        Path | None,
+        Option("--model", "-m", metavar="MODEL", help="Let the page change this model."),
     ] = None,
+    api_key_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also serve CompreFace's recognition API, with this key."),
+    ] = None,
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    password_file: PasswordFile = None,
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
     ] = None,
     cert: Certificate = None,
     cert_key: CertificateKey = None,
-    history: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Visits are kept here. [default: ~/.local/share/edgeface/history.sqlite]",
-        ),
-    ] = None,
+    history: History = None,
     retention_days: Annotated[
         int | None,
         Option(metavar="DAYS", min=0, max=36_500, help="0 keeps all. [default: as before, or 30]"),
@@ -48,7 +65,7 @@ def dashboard(
         str | None, Option(metavar="NAME", help="Erase this person from the history, and exit.")
     ] = None,
 ) -> None:
-    """Serve a web page of who is present, each camera's health, and past visits."""
+    """Serve a web page of who is present and past visits. With -m, teach the model from it."""
     from edgeface.subscribers.dashboard.erasure import erase_person, names_in
     from edgeface.subscribers.dashboard.history import default_history_path
     from edgeface.subscribers.password import read_password
@@ -66,6 +83,14 @@ def dashboard(
 
     from edgeface.subscribers.dashboard.server import serve_dashboard
 
+    extend = None
+    if model:
+        from edgeface.apps.teaching.extension import teaching
+
+        api_key = read_password(api_key_file, "") if api_key_file else None
+        extend = partial(teaching, model, api_key=api_key)
+    elif api_key_file:
+        raise WrongCallError("--api-key-file serves a model's people: give -m MODEL too")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
@@ -80,6 +105,7 @@ def dashboard(
             certificate=cert,
             certificate_key=cert_key,
             retention_days=retention_days,
+            extend=extend,
         ) as url,
     ):
         print(url, flush=True)

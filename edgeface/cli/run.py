@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edgeface.address import DEFAULT_ADDRESS
+from edgeface.cli.dashboard import PASSWORD_VARIABLE, History, Host, PasswordFile, Port
 from edgeface.cli.options import (
     Bind,
+    Certificate,
+    CertificateKey,
     Config,
     Device,
     DeviceKeys,
@@ -33,6 +36,10 @@ Sources = Annotated[
 Show = Annotated[bool, typer.Option("--show", help="Draw boxes and names in a window.")]
 Preview = Annotated[bool, typer.Option("--preview", help="Send pictures while someone watches.")]
 Snapshots = Annotated[bool, typer.Option("--snapshots", help="Send each visit's best view.")]
+Dashboard = Annotated[
+    bool,
+    typer.Option("--dashboard", help="Serve a page that teaches MODEL, which is made if absent."),
+]
 
 
 class _VisitLines(Console):
@@ -56,6 +63,13 @@ def run(
     insecure: Insecure = False,
     preview: Preview = False,
     snapshots: Snapshots = False,
+    dashboard: Dashboard = False,
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    password_file: PasswordFile = None,
+    cert: Certificate = None,
+    cert_key: CertificateKey = None,
+    history: History = None,
 ) -> None:
     """Watch cameras, and publish who is there over ZeroMQ."""
     # Until the cameras start there is nothing to finish.
@@ -68,6 +82,12 @@ def run(
     if model is None:
         raise WrongCallError(
             "give -m MODEL, which `edgeface train` or `enroll` makes, or a --config FILE with one"
+        )
+    page_options = host, port, password_file, cert, cert_key, history
+    if not dashboard and page_options != ("127.0.0.1", 8080, None, None, None, None):
+        raise WrongCallError(
+            "--host, --port, --password-file, --cert and --history are for the page: add "
+            "--dashboard. Events are published where --bind says"
         )
     with ExitStack() as stack:
         # Bound before the slow imports, so that waiting subscribers are in place for frame one.
@@ -87,18 +107,29 @@ def run(
 
             require_display()
             windows = stack.enter_context(Windows())
+        console, page = stack.enter_context(_VisitLines()), None
+        if dashboard:
+            from edgeface.apps.teaching.own_page import own_page
+            from edgeface.subscribers.password import read_password
+
+            password = read_password(password_file, PASSWORD_VARIABLE)
+            url, page = stack.enter_context(
+                own_page(model, history, host, port, password, cert, cert_key)
+            )
+            console.print(url)
         from edgeface.runtime.runner import Runner
 
         runner = Runner(
             model,
             cameras,
-            [publisher, stack.enter_context(_VisitLines())],
+            [publisher, console],
             cameras={name: settings.camera(name) for name in cameras},
             device=device or settings.device,
             provider=provider or settings.provider,
             preview=preview or settings.preview,
             snapshots=snapshots or settings.snapshots,
             display=windows,
+            page=page,
         )
         on_stop_signal(runner.stop)
         failures = runner.run()

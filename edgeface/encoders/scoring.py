@@ -11,7 +11,7 @@ from edgeface.model.session import open_session
 
 # A face nearer to an example of "not this person" than to the person loses this multiple of the
 # difference. Twice takes the example's next photo below any bar.
-_REJECTION = 2
+REJECTION = 2
 
 
 def add_scores(graph: GraphBuilder, sums: Operand, handicaps: Operand, encoder: EncoderInfo) -> str:
@@ -56,7 +56,7 @@ def add_rejections(graph: GraphBuilder, scores: str, sums: Floats, rejected: lis
         leans[:, column, : len(rejected[row])] = (rejected[row] - unit(sums[row])).T
     columns = np.zeros(len(rejected), np.int64)
     columns[rows] = range(1, len(rows) + 1)
-    products = graph.add("MatMul", "embedding", _REJECTION * leans.reshape(len(leans), -1))
+    products = graph.add("MatMul", "embedding", REJECTION * leans.reshape(len(leans), -1))
     # MaxPool has the same form in every operator set, which ReduceMax has not.
     in_a_row = graph.add("Reshape", products, np.array([0, 1, -1]))
     worst = graph.add("MaxPool", in_a_row, kernel_shape=[most], strides=[most])

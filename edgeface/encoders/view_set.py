@@ -1,5 +1,6 @@
 """Some of one person's views, as a model keeps them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,11 +20,19 @@ class ViewSet:
     counts: NDArray[np.int64]
     # How far each view's poor quality lowers its person's floor, in units of `doubt`.
     drops: Floats
+    # Text that says where each came from, or is empty.
+    sources: NDArray[np.object_]
 
     @classmethod
-    def of(cls, vectors: Floats, drops: Sequence[float] | None = None) -> Self:
+    def of(
+        cls,
+        vectors: Floats,
+        drops: Sequence[float] | None = None,
+        sources: Sequence[str] | None = None,
+    ) -> Self:
         each = np.zeros(len(vectors)) if drops is None else np.array(drops)
-        return cls(vectors, np.ones(len(vectors), np.int64), each.astype(np.float32))
+        origins = np.array([""] * len(vectors) if sources is None else sources, object)
+        return cls(vectors, np.ones(len(vectors), np.int64), each.astype(np.float32), origins)
 
     @classmethod
     def joined(cls, sets: Sequence["ViewSet"]) -> Self:
@@ -31,10 +40,16 @@ class ViewSet:
             np.concatenate([each.vectors for each in sets]),
             np.concatenate([each.counts for each in sets]),
             np.concatenate([each.drops for each in sets]),
+            np.concatenate([each.sources for each in sets]),
         )
 
-    def __getitem__(self, rows: slice | Sequence[int]) -> "ViewSet":
-        return ViewSet(self.vectors[rows], self.counts[rows], self.drops[rows])
+    def __getitem__(self, rows: slice | Sequence[int] | NDArray[np.bool_]) -> "ViewSet":
+        return ViewSet(self.vectors[rows], self.counts[rows], self.drops[rows], self.sources[rows])
+
+    @property
+    def ids(self) -> list[str]:
+        """A digest of each vector, so that a view keeps its id whatever else changes."""
+        return [hashlib.sha256(vector.tobytes()).hexdigest()[:32] for vector in self.vectors]
 
     @property
     def views(self) -> int:

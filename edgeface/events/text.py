@@ -26,6 +26,21 @@ _CAUSES = {
 }
 
 
+_DOUBTS = {
+    "pending": "not seen well for long enough",
+    "small": "too small",
+    "dark": "too dark",
+    "turned": "turned away",
+    "unclear": "hard to make out",
+    "ambiguous": "no sure match",
+}
+
+
+def doubt(face: Face) -> str:
+    """Why a face is unsure, in words."""
+    return _DOUBTS.get(face.reason or "", face.reason or "no reason given")
+
+
 def describe(message: Event | Notice | Image) -> str | None:
     """One line, or None for what only programs care about: boxes, pictures, a healthy status."""
     match message:
@@ -76,7 +91,7 @@ def _when(event: Event) -> str:
 def _who(face: Face) -> str:
     if face.state == "known":
         return face.name or "someone"
-    return "a stranger" if face.state == "stranger" else f"someone unsure ({face.reason})"
+    return "a stranger" if face.state == "stranger" else f"someone unsure ({doubt(face)})"
 
 
 def _what(event: Event) -> str | None:

@@ -1,5 +1,6 @@
 """Photos as phones and editors save them, known by their content and turned upright."""
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -56,13 +57,26 @@ class Photo:
     scale: float
 
 
+@dataclass(frozen=True, slots=True)
+class PhotoBytes:
+    """A photo that is never put on disk, such as an upload."""
+
+    name: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def read_photo(path: AnyPath) -> Picture:
     return read_reduced(path, MAX_SIDE_PX).picture
 
 
-def read_reduced(path: AnyPath, side_px: float) -> Photo:
+def read_reduced(path: AnyPath | PhotoBytes, side_px: float) -> Photo:
     """Halve the photo while its longer side stays at least this long. JPEGs skip the rest."""
     try:
+        if isinstance(path, PhotoBytes):
+            return _decode(_open(io.BytesIO(path.content), path.name), side_px)
         if Path(path).is_fifo():
             raise EdgefaceError(f"{path} is a pipe: save the photo to a file first")
         if Path(path).is_dir():

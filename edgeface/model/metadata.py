@@ -100,6 +100,12 @@ class Metadata(BaseModel, frozen=True):
     # The ids of forgotten or replaced people, whose photos `train` passes over.
     retired: tuple[str, ...] = ()
     saved: tuple[SavedPhoto, ...] = ()
+    # By the id that a former name would get, the person whose photos `train` finds under it.
+    renamed: dict[str, str] = {}
+    # Views that were removed, and that `train` leaves out: a person's id, and the view's mark.
+    left_out: tuple[tuple[str, str], ...] = ()
+    # Names with no view yet, which CompreFace's API allows. They have no score.
+    viewless: tuple[str, ...] = ()
     # How many faces of the site's strangers set the thresholds. 0 means the encoder's own.
     strangers: int = Field(default=0, ge=0)
 

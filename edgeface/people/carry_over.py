@@ -1,6 +1,6 @@
 """What a new training owes to the model that it replaces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
@@ -16,7 +16,9 @@ from edgeface.text import listed
 Entries = Mapping[str, Sequence[Path]]
 
 
-def check_same_folder(earlier: Gallery, entries: Entries, photos: Path, consent: Consent) -> None:
+def check_same_folder(
+    earlier: Gallery, entries: Collection[str], photos: Path, consent: Consent
+) -> None:
     """Taking someone's photos out asks for them to go. When most are missing, it is a mistake."""
     gone = [name for name in earlier.folder if name not in entries]
     if len(gone) > sum(name in entries for name in earlier.names):
@@ -62,7 +64,7 @@ def carry_over(
     earlier: Gallery, new: Gallery, photos: Path, *, keep_calibration: bool
 ) -> list[Note]:
     """Add to the new gallery what the earlier one had from elsewhere than the folder."""
-    notes, new.ids = [], earlier.ids
+    notes, new.ids, new.viewless = [], earlier.ids, earlier.viewless
     if new.encoder.info.id == earlier.encoder.info.id:
         new.enrolled, new.rejected, new.saved = earlier.enrolled, earlier.rejected, earlier.saved
         if new.enrolled:

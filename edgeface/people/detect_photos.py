@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from edgeface.files import AnyPath
 from edgeface.media.frame import Picture
-from edgeface.media.photo import Photo, read_reduced
+from edgeface.media.photo import Photo, PhotoBytes, read_reduced
 from edgeface.vision.landmarks import FaceLandmarks
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ def find_faces(picture: Picture) -> list[FaceLandmarks]:
         return finder.find(picture)
 
 
-def find_in_photo(path: AnyPath, *, every_face: bool = True) -> tuple[Photo, list[FaceLandmarks]]:
+def find_in_photo(
+    path: AnyPath | PhotoBytes, *, every_face: bool = True
+) -> tuple[Photo, list[FaceLandmarks]]:
     """The faces in the pixels of the reduced photo. Lesser faces may be coarse, if so asked."""
     photo = read_reduced(path, _EVERY_FACE_SIDE_PX if every_face else _SUBJECT_SIDE_PX)
     found = find_faces(photo.picture)

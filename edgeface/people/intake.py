@@ -7,12 +7,31 @@ from edgeface.model.metadata import SavedPhoto, person_id
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery
 from edgeface.people.misfiled import check_one_person, settle_by_others, sort_files
-from edgeface.people.photo_folder import files_under
+from edgeface.people.photo_folder import files_under, list_people
 from edgeface.people.read_media import read_media
 from edgeface.people.report import Note
-from edgeface.people.saved_photos import is_ours
+from edgeface.people.saved_photos import is_ours, path_of, views_folder
 from edgeface.people.select_subject import select_views
 from edgeface.people.views import View, ViewMaker
+
+
+def list_entries(photos: Path, model: Path) -> dict[str, list[Path]]:
+    """The folder's people. The dashboard's pictures are filed by id, and are nobody here."""
+    own = views_folder(model)
+    entries = {} if photos.resolve() == own else list_people(photos)
+    return {name: paths for name, paths in entries.items() if paths[0].resolve() != own}
+
+
+def taught_files(earlier: Gallery, model: Path, *, same_encoder: bool) -> dict[str, list[Path]]:
+    """The dashboard's pictures that must be read again, as after a change of encoder."""
+    names = {person: name for name, person in earlier.ids.items()}
+    files: dict[str, list[Path]] = {}
+    for photo in earlier.saved:
+        if not (same_encoder and photo.enrolled) and photo.person in names:
+            file = path_of(photo)
+            if file.is_relative_to(views_folder(model)) and is_ours(file, [photo]):
+                files.setdefault(names[photo.person], []).append(file)
+    return files
 
 
 def wanted_files(
@@ -22,18 +41,25 @@ def wanted_files(
     saved: dict[str, list[SavedPhoto]] = {}
     for photo in earlier.saved:
         saved.setdefault(photo.person, []).append(photo)
-    wanted, notes = {}, []
-    for name, own in entries.items():
-        person, is_retired = earlier.id_of(name), person_id(name) in retired
+    wanted: dict[str, list[Path]] = {}
+    notes = []
+    for filed, name in earlier.present_names(entries).items():
+        own, person, is_retired = (
+            entries[filed],
+            earlier.ids.get(name, ""),
+            person_id(filed) in retired,
+        )
+        if filed != name and not is_retired:
+            notes.append(Note("renamed", f"Read {filed} as {name}, their name now", name))
         if not is_retired and person not in saved:
-            wanted[name] = own
+            wanted.setdefault(name, []).extend(own)
             continue
         files = [file for entry in own for file in files_under(entry)]
         ours = [file for file in files if is_ours(file, saved.get(person, []))]
         theirs = [file for file in files if file not in ours]
         if is_retired and theirs:
             text = (
-                f"Passed over the photos of {name}, who was forgotten or replaced. "
+                f"Passed over the photos of {filed}, who was forgotten or replaced. "
                 "To use them, add --restore with that name"
             )
             notes.append(Note("passed_over", text, name))
@@ -41,7 +67,7 @@ def wanted_files(
         counted = [photo for photo in saved.get(person, []) if same_encoder and photo.enrolled]
         usable += [file for file in ours if not is_ours(file, counted)]
         if usable:
-            wanted[name] = usable
+            wanted.setdefault(name, []).extend(usable)
     return wanted, notes
 
 

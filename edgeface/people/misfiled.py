@@ -17,6 +17,7 @@ from edgeface.text import listed
 # A file is clearly of someone else if it scores below this share of what the others give each
 # other. Set by misfiling photos among the validation people.
 _SHARE_OF_AGREEMENT = 0.3
+FORCE_HINT = ". If it is them, add --force"
 
 
 @dataclass(slots=True)
@@ -42,7 +43,7 @@ class Sorted:
         ]
         for each in self.doubtful:
             text = f"{each.file} is unlike the other photos of {name}"
-            text = f"Check: {text}" if force else f"Left out: {text}. If it is them, add --force"
+            text = f"Check: {text}" if force else f"Left out: {text}{FORCE_HINT}"
             notes.append(Note("doubtful_photo", text, name, each.file))
         return self.sure + self.doubtful * force, notes
 

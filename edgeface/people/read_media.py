@@ -1,15 +1,17 @@
 """Who appears in a photo or a clip."""
 
+import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
-from edgeface.media.photo import NotAPhotoError
+from edgeface.media.photo import NotAPhotoError, PhotoBytes
 from edgeface.people.cluster_clip import SAMPLE_PERIOD_S, ClipClusters, varied
 from edgeface.people.detect_photos import Progress, find_in_photo, in_parallel
 from edgeface.people.photo_folder import files_under, named_as_media
+from edgeface.people.sources import fingerprint
 from edgeface.people.views import View, ViewMaker, dominant
 
 # Only this much of a clip is read, in seconds: enrolment clips are short, and films are mistakes.
@@ -51,13 +53,23 @@ def read_media(
 
 def read_file(file: Path, maker: ViewMaker) -> MediaFile:
     try:
-        photo, found = find_in_photo(file, every_face=False)
+        media = read_still(file, maker)
     except NotAPhotoError:
-        return _read_clip(file, maker)
+        media = _read_clip(file, maker)
     except EdgefaceError as error:
         return MediaFile(file, trouble=str(error))
+    if not media.people:
+        return media
+    origin, numbers = f"{file.resolve().as_uri()}#{fingerprint(file)}", itertools.count()
+    people = [[replace(v, source=f"{origin}-{next(numbers)}") for v in own] for own in media.people]
+    return replace(media, people=people)
+
+
+def read_still(file: Path | PhotoBytes, maker: ViewMaker) -> MediaFile:
+    photo, found = find_in_photo(file, every_face=False)
     people = [[view] for view in maker.view(photo.picture, found)]
-    return MediaFile(file, people, dominant(photo.picture, [landmarks.box for landmarks in found]))
+    subject = dominant(photo.picture, [landmarks.box for landmarks in found])
+    return MediaFile(Path(str(file)), people, subject)
 
 
 def _read_clip(file: Path, maker: ViewMaker) -> MediaFile:

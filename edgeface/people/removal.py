@@ -62,4 +62,5 @@ def remove_person(
         text = f"Your own photos of {name} stay where they are, and `train` now passes over them"
         removal.notes.append(Note("passed_over", text, name))
     gallery.remove(name)
+    gallery.left_out = {each for each in gallery.left_out if each[0] != person}
     return removal

@@ -23,6 +23,7 @@ Kind = Literal[
     "calibration",
     "saved",
     "deleted",
+    "renamed",
 ]
 
 
@@ -42,6 +43,8 @@ class Report:
     # Everyone in the model afterwards.
     people: tuple[Person, ...]
     notes: tuple[Note, ...]
+    # The ids of the views that `enroll` added.
+    added: tuple[str, ...] = ()
 
 
 class UnusablePhotosError(EdgefaceError):

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import remove_unfinished
 from edgeface.model.metadata import SavedPhoto
 from edgeface.people.photo_folder import is_clutter, list_people
+from edgeface.people.sources import file_of
 
 # Bytes in a file name, on the usual file systems.
 _NAME_MAX = 255
@@ -24,6 +24,11 @@ def folder_for(photos: Path, name: str) -> Path:
     return next((entry for entry in entries if entry.is_dir()), photos / name).resolve()
 
 
+def views_folder(model: Path) -> Path:
+    """Where the dashboard saves the views that it enrols, in a folder for each person's id."""
+    return model.resolve().with_suffix(".views")
+
+
 def record(folder: Path, person: str, jpeg: bytes, model: Path) -> SavedPhoto:
     sha256 = hashlib.sha256(jpeg).hexdigest()
     uri = (folder / f"edgeface-{sha256[:16]}.jpg").as_uri()
@@ -31,17 +36,13 @@ def record(folder: Path, person: str, jpeg: bytes, model: Path) -> SavedPhoto:
 
 
 def path_of(photo: SavedPhoto) -> Path:
-    return _from_uri(photo.uri)
+    return file_of(photo.uri)
 
 
 def other_owner(photo: SavedPhoto, model: Path) -> Path | None:
     """The model that saved it, if this one is a copy. A model that was moved leaves none behind."""
-    owner = _from_uri(photo.model) if photo.model else model
+    owner = file_of(photo.model) if photo.model else model
     return owner if os.access(owner, os.F_OK) and owner.resolve() != model.resolve() else None
-
-
-def _from_uri(uri: str) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
 
 
 def is_ours(file: Path, photos: Iterable[SavedPhoto]) -> bool:

@@ -11,6 +11,7 @@ from edgeface.encoders.model_file import ModelFile, export, unpack
 from edgeface.errors import EdgefaceError
 from edgeface.files import remove_unfinished, write_private
 from edgeface.model.model import read_model_file
+from edgeface.people.gallery import Gallery, check_changeable
 
 # Writers hold the lock only to merge and write, which takes seconds for the largest model.
 _LOCK_TIMEOUT_S = 60
@@ -52,6 +53,20 @@ def changing(path: Path) -> Iterator[ModelFile | None]:
             ) from error
         remove_unfinished(target)
         yield read_earlier(path)
+
+
+@contextmanager
+def changing_gallery(path: Path) -> Iterator[Gallery]:
+    """Likewise, for a model that must exist and whose people can be changed one by one."""
+    with changing(path) as latest:
+        if latest is None:
+            raise no_model(path)
+        check_changeable(gallery := Gallery.of(latest), path)
+        yield gallery
+
+
+def no_model(path: Path) -> EdgefaceError:
+    return EdgefaceError(f"there is no model at {path}: check the path")
 
 
 def write_model(path: Path, contents: ModelFile) -> None:

@@ -11,6 +11,7 @@ from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.choice import choose_encoder
 from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
 from edgeface.encoders.model_file import Encoder, ModelFile
+from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
@@ -24,10 +25,11 @@ from edgeface.people.carry_over import (
 from edgeface.people.consent import Confirm, Consent
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery, check_size
-from edgeface.people.intake import read_views, wanted_files
+from edgeface.people.intake import list_entries, read_views, taught_files, wanted_files
 from edgeface.people.lookalikes import lookalikes
-from edgeface.people.photo_folder import check_named, files_under, list_people, named_as_media
+from edgeface.people.photo_folder import check_named, files_under, named_as_media
 from edgeface.people.report import Note, Report, UnusablePhotosError
+from edgeface.people.sources import mark_of
 from edgeface.people.store import changing, read_earlier, write_model
 from edgeface.people.views import View, ViewMaker, view_set
 from edgeface.text import listed
@@ -57,7 +59,7 @@ def train(
     photos, model = Path(photos), Path(model)
     _check_call(fit, pixels, embedder, strangers is not None and no_strangers)
     passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
-    stored, entries = read_earlier(model), list_people(photos)
+    stored, entries = read_earlier(model), list_entries(photos, model)
     check_named(entries)
     check_size(len(entries))
     if stored and stored.metadata.encoder.kind == "fit" and not (fit or compensation or embedder):
@@ -108,17 +110,33 @@ class _Training:
         self._unusable: list[str] = []
         self._consent = consent
         self._wanted: dict[str, list[Path]] = {}
+        self._restored: list[str] = []
         if fit:
             files = [f for own in entries.values() for entry in own for f in files_under(entry)]
             check_fit_size(len(entries), sum(map(named_as_media, files)))
 
     def restore(self, typed: Iterable[str]) -> None:
-        names = [clean_name(name) for name in typed]
-        if never := [name for name in names if person_id(name) not in self._earlier.retired]:
+        self._restored = names = [clean_name(name) for name in typed]
+        earlier = self._earlier
+        recorded = {*earlier.retired, *earlier.renamed, *(person for person, _ in earlier.left_out)}
+        if never := [
+            name for name in names if not {person_id(name), earlier.id_of(name)} & recorded
+        ]:
             raise EdgefaceError(
                 f"{self._model} has not forgotten {listed(never)}: check the spelling"
             )
-        self._gallery.retired -= set(map(person_id, names))
+        # Photos that a renamed person was filed under go back to them if they were retired too.
+        people = set(map(earlier.id_of, names))
+        former = {old for old, person in earlier.renamed.items() if person in people}
+        self._gallery.retired -= {*map(person_id, names), *former}
+        self._release(earlier)
+
+    def _release(self, gallery: Gallery) -> None:
+        """A restored name stands for itself again, with all of its photos."""
+        people = set(map(gallery.id_of, self._restored))
+        gallery.left_out = {each for each in gallery.left_out if each[0] not in people}
+        for name in self._restored:
+            gallery.renamed.pop(person_id(name), None)
 
     def read(self, progress: Progress | None) -> dict[str, list[View]]:
         """Fill the gallery from the folder. Gives the views of everyone who has any."""
@@ -126,6 +144,10 @@ class _Training:
         wanted, passed_over = wanted_files(
             self._entries, gallery.retired, earlier, same_encoder=self._same_encoder
         )
+        for name, files in taught_files(
+            earlier, self._model, same_encoder=self._same_encoder
+        ).items():
+            wanted.setdefault(name, []).extend(files)
         self._wanted = wanted
         if self._entries:
             self._check_losses(earlier)
@@ -134,7 +156,11 @@ class _Training:
         maker = ViewMaker(gallery.encoder.empty().load(), keep=self._fit_recipe)
         views, remarks = read_views(wanted, maker, progress, force=self._consent.force)
         # An empty folder is a mistyped one, unless everyone came from `enroll` anyway.
-        if not views and wanted == self._entries and (earlier.folder or not earlier.enrolled):
+        if (
+            not views
+            and len(wanted) == len(self._entries)
+            and (earlier.folder or not earlier.enrolled)
+        ):
             raise EdgefaceError(
                 f"{self._photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg"
             )
@@ -172,7 +198,8 @@ class _Training:
         with changing(self._model) as latest:
             if latest:
                 self._require_everyone(f"{self._model} is unchanged", latest)
-                now = Gallery.of(latest)
+                self._release(now := Gallery.of(latest))
+                self._follow_edits(now)
                 self._retire(now.retired - self._earlier.retired)
                 self._check_losses(now)
                 self._notes += carry_over(
@@ -186,7 +213,8 @@ class _Training:
         return Report(contents.metadata.people, (*self._notes,))
 
     def _check_losses(self, earlier: Gallery) -> None:
-        check_same_folder(earlier, self._entries, self._photos, self._consent)
+        found = {*earlier.present_names(self._entries).values(), *self._wanted}
+        check_same_folder(earlier, found, self._photos, self._consent)
         if self._fit_recipe or earlier.encoder.info.id != self._gallery.encoder.info.id:
             if self._keep_calibration:
                 check_no_calibration(earlier)
@@ -199,6 +227,26 @@ class _Training:
                 "add clear photos that agree, or move them out of the folder",
                 Report(contents.metadata.people, (*self._notes,)),
             )
+
+    def _follow_edits(self, now: Gallery) -> None:
+        """Leave out the views that were removed, and honour renames made during the reading."""
+        gallery, names = self._gallery, {person: name for name, person in now.ids.items()}
+        read, gallery.folder, gallery.left_out = gallery.folder, {}, now.left_out
+        for name, present in now.present_names(read).items():
+            present = names.get(self._earlier.ids.get(name, ""), present)
+            person, views = now.ids.get(present, person_id(present)), read[name]
+            keep = np.array([(person, mark_of(each)) not in now.left_out for each in views.sources])
+            if not keep.all():
+                text = (
+                    f"Left out the views of {present} that were removed. --restore uses them again"
+                )
+                self._notes.append(Note("passed_over", text, present))
+            if keep.any():
+                before = [gallery.folder[present]] if present in gallery.folder else []
+                gallery.folder[present] = ViewSet.joined([*before, views[keep]])
+        # A former name that has left the folder is free for someone else.
+        filed = set(map(person_id, self._entries))
+        gallery.renamed = {old: person for old, person in now.renamed.items() if old in filed}
 
     def _retire(self, people: set[str]) -> None:
         """Honour the `forget` and `enroll --replace` that ran while the photos were being read."""

@@ -12,6 +12,7 @@ from edgeface.encoders.view_set import ViewSet
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
 from edgeface.model.model import Model
+from edgeface.model.verdict import Match
 from edgeface.rectangles import Box, Window
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import Prepared, Recipe, prepare
@@ -23,7 +24,7 @@ _FRAMED_WIDTH = 0.25
 # ...and its centre lies this near the picture's, in face widths.
 _FRAMED_OFFSET = 0.3
 # A saved view reaches this many face widths from the face's centre, to be found again.
-_PORTRAIT_REACH = 1.25
+PORTRAIT_REACH = 1.25
 _PORTRAIT_MAX_PX = 800
 
 
@@ -40,6 +41,7 @@ class View:
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
     prepared: Prepared | None
     portrait_jpeg: bytes | None
+    source: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,22 +53,24 @@ class ViewMaker:
 
     def view(self, picture: Picture, found: Sequence[FaceLandmarks]) -> list[View]:
         faces = [prepare(picture, landmarks, self.model.recipe) for landmarks in found]
-        return [
-            View(
-                match.embedding,
-                None if match.view.can_enrol else match.view.reason,
-                match.weight,
-                match.view.drop,
-                landmarks.yaw_deg,
-                prepare(picture, landmarks, self.keep) if self.keep else None,
-                _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
-            )
-            for landmarks, match in zip(found, self.model.match(faces), strict=True)
-        ]
+        each = zip(found, self.model.match(faces), strict=True)
+        return [self.view_of(picture, landmarks, match) for landmarks, match in each]
+
+    def view_of(self, picture: Picture, landmarks: FaceLandmarks, match: Match) -> View:
+        return View(
+            match.embedding,
+            None if match.view.can_enrol else match.view.reason,
+            match.weight,
+            match.view.drop,
+            landmarks.yaw_deg,
+            prepare(picture, landmarks, self.keep) if self.keep else None,
+            portrait_jpeg(picture, landmarks.box) if self.portraits else None,
+        )
 
 
 def view_set(views: Sequence[View]) -> ViewSet:
-    return ViewSet.of(np.array([view.embedding for view in views]), [view.drop for view in views])
+    embeddings = np.array([view.embedding for view in views])
+    return ViewSet.of(embeddings, [view.drop for view in views], [view.source for view in views])
 
 
 def template(views: Sequence[View]) -> Floats:
@@ -102,9 +106,9 @@ def clear_leader(amounts: Sequence[float], factor: float) -> int | None:
     return None
 
 
-def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
+def portrait_jpeg(picture: Picture, box: Box, most_px: int = _PORTRAIT_MAX_PX) -> bytes:
     """The head alone, so that neither the room nor the camera's metadata is stored."""
-    (x, y), reach = box.centre, box.width * _PORTRAIT_REACH
+    (x, y), reach = box.centre, box.width * PORTRAIT_REACH
     left, top, side = round(x - reach), round(y - reach), round(2 * reach)
     inside = Window(
         max(left, 0), max(top, 0), min(left + side, picture.width), min(top + side, picture.height)
@@ -113,6 +117,6 @@ def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
     square = np.zeros((side, side, 3), np.uint8)
     part = picture.bgr(inside)
     square[inside.top - top :, inside.left - left :][: part.shape[0], : part.shape[1]] = part
-    size = (min(side, _PORTRAIT_MAX_PX),) * 2
+    size = (min(side, most_px),) * 2
     portrait = cv2.resize(square, size, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

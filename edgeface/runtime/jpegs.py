@@ -54,6 +54,10 @@ class _BestCrop(NamedTuple):
     size: tuple[int, int]
 
 
+def _snapshot(track: int, best: _BestCrop) -> Jpeg:
+    return Jpeg("snapshot", _encode(best.bgr), best.time_s, best.size, track)
+
+
 class Snapshots:
     """Sends a visit's best view so far with each alert, and as it ends if there was a better."""
 
@@ -72,6 +76,10 @@ class Snapshots:
                 self._best[face.track] = _BestCrop(weight, bgr, time_s, size)
                 self._unsent.add(face.track)
 
+    def of_open_visits(self) -> list[Jpeg]:
+        """For a subscriber that has missed the alerts."""
+        return [_snapshot(track, best) for track, best in self._best.items()]
+
     def interleave(self, events: Sequence[Event]) -> Iterator[Event | Jpeg]:
         """These events, each after the snapshot it calls for, so that an alert has a face."""
         for event in events:
@@ -79,6 +87,6 @@ class Snapshots:
                 track, ended = event.face.track, isinstance(event, Left)
                 best = self._best.pop(track, None) if ended else self._best.get(track)
                 if best and (track in self._unsent or not ended):
-                    yield Jpeg("snapshot", _encode(best.bgr), best.time_s, best.size, track)
+                    yield _snapshot(track, best)
                 self._unsent.discard(track)
             yield event

@@ -4,7 +4,7 @@ import logging
 import threading
 from pathlib import Path
 
-from edgeface.files import AnyPath
+from edgeface.files import AnyPath, file_signature
 from edgeface.model.model import Model, as_model
 from edgeface.runtime.frame_reader import reason_for
 
@@ -21,13 +21,13 @@ class ModelWatch:
         self._path = None if isinstance(model, Model) else Path(model)
         self._provider = provider
         # Taken before the file is read, so that a change in between is seen as one.
-        self._seen = self._signature()
+        self._seen = self._path and file_signature(self._path)
         self.model = as_model(model, provider)
         self.error: str | None = None
 
     def follow(self, stopped: threading.Event) -> None:
         while self._path and not stopped.wait(_LOOK_S):
-            signature = self._signature()
+            signature = file_signature(self._path)
             if signature != self._seen:
                 self._seen = signature
                 self._load(self._path)
@@ -45,10 +45,3 @@ class ModelWatch:
             log.info("Now using model %s, with %d enrolled.", model.id, len(model.people))
             self.model = model
         self.error = None
-
-    def _signature(self) -> tuple[int, ...] | None:
-        try:
-            file = self._path.stat() if self._path else None
-        except OSError:
-            return None
-        return file and (file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns)

@@ -52,6 +52,7 @@ class Runner:
 
     A model given as a path is taken up again whenever its file changes. A Publisher among the
     sinks greets each new subscriber with a status, and is the only sink that gets pictures.
+    `page` is a further Publisher, which gets both kinds whatever the others are allowed.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Runner:
         preview: bool = False,
         snapshots: bool = False,
         display: Display | None = None,
+        page: Publisher | None = None,
     ) -> None:
         if not 1 <= len(sources) <= MAX_CAMERAS:
             raise WrongCallError(f"give 1 to {MAX_CAMERAS} cameras, not {len(sources)}")
@@ -80,7 +82,15 @@ class Runner:
         self._device = default_device() if device is None else device
         self._sinks = list(sinks)
         self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
-        self._preview, self._snapshots, self._display = preview, snapshots, display
+        self._addresses = [publisher.address for publisher in self._publishers]
+        pages = [page] if page else []
+        self._viewers = {
+            "preview": self._publishers * preview + pages,
+            "snapshot": self._publishers * snapshots + pages,
+        }
+        self._sinks += pages
+        self._publishers += pages
+        self._display = display
         self._outbox: queue.Queue[tuple[str, Sequence[Event | Jpeg]]]
         self._outbox = queue.Queue(_OUTBOX_BATCHES * len(sources))
         self._latest: dict[str, Event] = {}
@@ -106,12 +116,8 @@ class Runner:
             ]
             stack.callback(done.set)
             threading.Thread(target=self._models.follow, args=(done,), daemon=True).start()
-            for publisher in self._publishers:
-                log.info(
-                    "Watching %s, and publishing on %s.",
-                    ", ".join(self._sources),
-                    publisher.address,
-                )
+            for address in self._addresses:
+                log.info("Watching %s, and publishing on %s.", ", ".join(self._sources), address)
             self._attend(workers)
             for worker in workers:
                 worker.thread.start()
@@ -130,7 +136,7 @@ class Runner:
             self._models.model, name, device=self._device, boot=boot, live=True, **options
         )
         self._visits[name] = OpenVisits(self._device, name, boot)
-        snapshots = Snapshots() if self._snapshots else None
+        snapshots = Snapshots() if self._viewers["snapshot"] else None
         worker = Worker(
             name, FrameReader(self._sources[name]), pipeline, self._models, self._post, snapshots
         )
@@ -177,7 +183,7 @@ class Runner:
                 height=jpeg.size[1],
                 track=jpeg.track,
             )
-            for publisher in self._publishers:
+            for publisher in self._viewers[jpeg.kind]:
                 publisher.send_image(jpeg.kind, camera, header, jpeg.content)
 
     def _attend(self, workers: list[Worker]) -> None:
@@ -187,8 +193,9 @@ class Runner:
         for worker in workers:
             if any(joined):
                 worker.request_status()
-            worker.wants_preview = self._preview and any(
-                publisher.wants_images("preview", worker.name) for publisher in self._publishers
+            worker.wants_preview = any(
+                publisher.wants_images("preview", worker.name)
+                for publisher in self._viewers["preview"]
             )
             if worker.frame:
                 frames[worker.name], worker.frame = worker.frame, None

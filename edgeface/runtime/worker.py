@@ -40,7 +40,7 @@ class Worker:
         self._model, self._model_error = models.model, models.error
         self._reason: str | None = _CONNECTING
         self._logged: str | None = None
-        self._stopping = self._status_wanted = False
+        self._stopping = self._status_wanted = self._greeting = False
         self._last_frame_at = self._beat_at = self._preview_at = 0.0
         self._frames, self._fps = 0, 0.0
         self.thread = threading.Thread(target=self._run, name=f"edgeface-{name}", daemon=True)
@@ -52,7 +52,7 @@ class Worker:
     def request_status(self) -> None:
         # Within its first second, a camera is about to have something better to say.
         if self._reason != _CONNECTING:
-            self._status_wanted = True
+            self._greeting = self._status_wanted = True
             self.reader.wake()
 
     def stop(self) -> None:
@@ -145,4 +145,6 @@ class Worker:
             dropped=self.reader.dropped,
             model_error=self._model_error,
         )
-        self._send(self.name, [status])
+        greeting, self._greeting = self._greeting, False
+        faces = self._snapshots.of_open_visits() if greeting and self._snapshots else []
+        self._send(self.name, [status, *faces])

@@ -70,6 +70,7 @@ class Camera:
     address: str
     device: str
     name: str
+    boot: str | None = None
     live: bool = True
     online: bool = True
     reason: str | None = None
@@ -93,7 +94,7 @@ class Camera:
     def follow(self, event: Event, now: float) -> list[Visit]:
         """The visits that this event starts, changes or ends."""
         self.live, self.online, self.reason, self.silent = event.live, True, None, False
-        self.heard_at = now
+        self.heard_at, self.boot = now, event.boot
         self.clock_is_wrong = event.live and abs(now - event.time) > CLOCK_TOLERANCE_S
         changed: list[Visit] = []
         if isinstance(event, Faces):
@@ -205,6 +206,14 @@ class Site:
                 if other.live and other.online and now - other.heard_at > UNHEARD_S:
                     changed += other.mute("its device no longer reports it")
         return changed
+
+    def absence(self, camera: Camera) -> str | None:
+        """Why a camera's own last word is out of date, if it is."""
+        if not camera.live:
+            return None
+        newest = max(self._at(camera.address), key=lambda other: other.heard_at)
+        gone = "its device no longer has it" if newest.boot != camera.boot else None
+        return self.silences.get(camera.address) or gone
 
     def _at(self, address: str) -> list[Camera]:
         return [camera for camera in self.cameras.values() if camera.address == address]

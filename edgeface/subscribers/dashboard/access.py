@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from edgeface.address import is_loopback
 from edgeface.errors import WrongCallError
 
+API_ROOT = "/api/v1"
 SHORTEST_PASSWORD = 8
 # Wrong passwords allowed from one address in a minute: ample for fingers, useless for guessing.
 MOST_GUESSES, GUESS_WINDOW_S = 10, 60.0
@@ -62,11 +63,30 @@ class Access:
         return True
 
 
+class Guesses:
+    """The wrong secrets of the last minute. Giving the same one again is no new guess."""
+
+    def __init__(self) -> None:
+        self._wrong: deque[tuple[float, str, int]] = deque()
+
+    def are_spent(self, client: str) -> bool:
+        while self._wrong and self._wrong[0][0] < time.monotonic() - GUESS_WINDOW_S:
+            self._wrong.popleft()
+        return sum(guesser == client for _, guesser, _ in self._wrong) >= MOST_GUESSES
+
+    def check(self, client: str, given: bytes, secret: str) -> bool:
+        if hmac.compare_digest(given, secret.encode()):
+            return True
+        if all(earlier[1:] != (client, hash(given)) for earlier in self._wrong):
+            self._wrong.append((time.monotonic(), client, hash(given)))
+        return False
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app = app
-        self._access = access
-        self._wrong_guesses: deque[tuple[float, str]] = deque()
+    def __init__(self, app: ASGIApp, access: Access, api: ASGIApp | None = None) -> None:
+        """`api` serves the paths under API_ROOT, and checks a key of its own."""
+        self._app, self._access, self._api = app, access, api
+        self._guesses = Guesses()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -74,7 +94,8 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+        api = self._api if scope["path"].startswith(f"{API_ROOT}/") else None
+        await (api or self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
@@ -88,17 +109,16 @@ class Guard:
         return self._check_password(self._access.password, headers, scope["client"][0])
 
     def _check_password(self, password: str, headers: Headers, client: str) -> Response | None:
-        now = time.monotonic()
-        while self._wrong_guesses and self._wrong_guesses[0][0] < now - GUESS_WINDOW_S:
-            self._wrong_guesses.popleft()
-        if sum(guesser == client for _, guesser in self._wrong_guesses) >= MOST_GUESSES:
+        if self._guesses.are_spent(client):
             return PlainTextResponse("Too many wrong passwords: wait a minute.", 429)
-        if credentials := headers.get("authorization"):
-            if hmac.compare_digest(_password_in(credentials), password.encode()):
-                return None
-            self._wrong_guesses.append((now, client))
+        credentials = headers.get("authorization")
+        if credentials and self._guesses.check(client, _password_in(credentials), password):
+            return None
+        # A challenge to each of a page's own requests would open one sign-in box over another.
+        by_page = "x-edgeface" in headers or headers.get("accept", "").startswith("image/")
         challenge = {"WWW-Authenticate": 'Basic realm="edgeface", charset="UTF-8"'}
-        return PlainTextResponse("Give the password, with any user name.", 401, challenge)
+        text = "Give the password, with any user name."
+        return PlainTextResponse(text, 401, None if by_page else challenge)
 
 
 def _password_in(credentials: str) -> bytes:

@@ -55,9 +55,18 @@ def delete_visits(path: Path, name: str, model_file: str | None = None) -> int:
             given,
         )
         if version_of(database) > 1:
-            barred = name_digest(name), model_file, time.time()
-            database.execute("INSERT INTO barred VALUES (?, ?, ?)", barred)
+            _bar(database, name, model_file)
     return erased
+
+
+def _bar(database: sqlite3.Connection, name: str, model_file: str | None) -> None:
+    """Their name and any former one, which a device may still be sending."""
+    given = {"name": name, "digest": name_digest(name), "file": model_file, "now": time.time()}
+    former = "FROM renamed WHERE name = :name AND coalesce(model_file = :file, true)"
+    database.execute("INSERT INTO barred VALUES (:digest, :file, :now)", given)
+    database.execute(f"INSERT INTO barred SELECT name_digest, :file, :now {former}", given)
+    database.execute(f"DELETE {former}", given)
+    database.execute("UPDATE settings SET edits = edits + 1")
 
 
 def scrub(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Visits on disk: the file, its schema, and saving."""
+"""Visits on disk: the file, and saving."""
 
 import hashlib
 import os
@@ -6,72 +6,39 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from edgeface.errors import EdgefaceError
+from edgeface.subscribers.dashboard.schema import (
+    APPLICATION_ID,
+    SCHEMA_1,
+    SCHEMA_VERSION,
+    TO_SCHEMA_2,
+)
 from edgeface.subscribers.site import LOST, Visit
 
-SCHEMA_VERSION = 2
-# "EdgF", which tells our files from other programs' databases.
-APPLICATION_ID = 0x45646746
-DEFAULT_RETENTION_DAYS = 30.0
 # How long to wait for another writer: erasing from a million visits takes a few seconds.
 BUSY_S = 60.0
 # Seconds after an erasure in which the name is not recorded. A device takes up to 2 s to drop it.
 BARRED_S = 5.0
 
-# Ids sort by time, so the table and each index on it are in order of time already.
-_SCHEMA_1 = f"""
-BEGIN;
-CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT, person TEXT, UNIQUE (name, person));
-CREATE TABLE cameras (id INTEGER PRIMARY KEY, device TEXT, camera TEXT, UNIQUE (device, camera));
-CREATE TABLE visits (
-    id INTEGER PRIMARY KEY, started REAL NOT NULL, duration REAL NOT NULL,
-    camera_id INTEGER NOT NULL REFERENCES cameras, person_id INTEGER REFERENCES people,
-    state TEXT NOT NULL, score REAL, reason TEXT, cause TEXT,
-    corrected INTEGER NOT NULL, live INTEGER NOT NULL
-);
-CREATE INDEX by_person ON visits (person_id);
-CREATE INDEX by_camera ON visits (camera_id, state);
-CREATE INDEX by_state ON visits (state);
-CREATE INDEX still_open ON visits (cause) WHERE cause IS NULL;
-CREATE TABLE snapshots (id INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE, jpeg BLOB);
-CREATE TABLE erased (id INTEGER PRIMARY KEY);
-CREATE TABLE settings (retention_days REAL NOT NULL);
-INSERT INTO settings VALUES ({DEFAULT_RETENTION_DAYS});
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = 1;
-COMMIT;
-"""
-# What retention.py and erasure.py need. The last time that a file of version 1 saw is that of its
-# last visit.
-_TO_SCHEMA_2 = """
-BEGIN IMMEDIATE;
-ALTER TABLE visits ADD COLUMN shift REAL NOT NULL DEFAULT 0;
-CREATE INDEX shifted ON visits (shift) WHERE shift != 0;
-ALTER TABLE visits ADD COLUMN model_file TEXT;
-CREATE INDEX unclaimed ON visits (camera_id) WHERE model_file IS NULL;
-CREATE TABLE barred (name_digest TEXT NOT NULL, model_file TEXT, since REAL NOT NULL);
-ALTER TABLE settings ADD COLUMN clock REAL NOT NULL DEFAULT 0;
-ALTER TABLE settings ADD COLUMN jumped REAL NOT NULL DEFAULT 0;
-UPDATE settings SET clock =
-    coalesce((SELECT max(started) FROM visits WHERE started < {now}), {now});
-PRAGMA user_version = 2;
-COMMIT;
-"""
-
 _SAVE_VISIT = """
 INSERT INTO visits SELECT :id, :started, :duration,
     (SELECT id FROM cameras WHERE device = :device AND camera = :camera),
     (SELECT id FROM people WHERE name = :name AND person IS :person),
-    :state, :score, :reason, :cause, :corrected, :live, 0, :model_file
-WHERE true ON CONFLICT (id) DO UPDATE SET duration = excluded.duration,
-    person_id = excluded.person_id, state = excluded.state, score = excluded.score,
-    reason = excluded.reason, cause = excluded.cause, corrected = corrected OR excluded.corrected,
-    model_file = coalesce(excluded.model_file, model_file)
+    :state, :score, :reason, :cause, :corrected, :live, 0, :model_file, 0
+WHERE true ON CONFLICT (id) DO UPDATE SET duration = excluded.duration, cause = excluded.cause
 """
-_SAVE_PERSON = """
+# A user's word outranks the device's, until the device too withdraws a name that they rejected.
+_SAVE_VERDICT = """
+UPDATE visits SET person_id = (SELECT id FROM people WHERE name = :name AND person IS :person),
+    state = :state, score = :score, reason = :reason, corrected = corrected OR :corrected,
+    model_file = coalesce(:model_file, model_file), taught = 0
+WHERE id = :id AND (NOT taught OR (person_id IS NULL AND :corrected AND NOT corrected))
+"""
+SAVE_PERSON = """
 INSERT INTO people (name, person) SELECT :name, :person WHERE :name IS NOT NULL
 AND NOT EXISTS (SELECT 1 FROM people WHERE name = :name AND person IS :person)
 """
@@ -123,11 +90,11 @@ def create_history(path: Path) -> None:
     if path.stat().st_size == 0:
         path.chmod(0o600)
         with closing(sqlite3.connect(path)) as database:
-            database.executescript(_SCHEMA_1)
+            database.executescript(SCHEMA_1)
     with open_history(path) as database:
         database.execute("PRAGMA journal_mode = WAL")
         if version_of(database) == 1:
-            database.executescript(_TO_SCHEMA_2.format(now=time.time()))
+            database.executescript(TO_SCHEMA_2.format(now=time.time()))
 
 
 @contextmanager
@@ -157,12 +124,11 @@ def save(database: sqlite3.Connection, records: Iterable[Entry]) -> None:
     with database:
         database.execute("BEGIN IMMEDIATE")
         barred = database.execute("SELECT name_digest, model_file FROM barred").fetchall()
-        for record in records:
+        renamed = {row[:2]: row[2:] for row in database.execute("SELECT * FROM renamed")}
+        for heard in records:
+            record = _as_renamed(heard, renamed) if renamed and isinstance(heard, Visit) else heard
             if isinstance(record, Snapshot):
-                database.execute(
-                    "INSERT OR REPLACE INTO snapshots SELECT id, ? FROM visits WHERE id = ?",
-                    (record.jpeg, record.visit_id),
-                )
+                save_snapshot(database, record)
             elif isinstance(record, Claim):
                 database.execute(_CLAIM, vars(record))
             elif any(_bars(record, *each) for each in barred):
@@ -174,11 +140,30 @@ def save(database: sqlite3.Connection, records: Iterable[Entry]) -> None:
                 database.execute(
                     "INSERT OR IGNORE INTO cameras VALUES (NULL, :device, :camera)", fields
                 )
-                database.execute(_SAVE_PERSON, fields)
+                database.execute(SAVE_PERSON, fields)
+                database.execute(_SAVE_VERDICT, fields)
                 database.execute(_SAVE_VISIT, fields)
     if erased:
         # The journal still holds their snapshots.
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+
+
+def save_snapshot(database: sqlite3.Connection, snapshot: Snapshot) -> None:
+    """A picture that comes again, as it does for each new subscriber, is left as it is."""
+    database.execute(
+        "INSERT OR REPLACE INTO snapshots SELECT id, :jpeg FROM visits WHERE id = :id "
+        "AND :jpeg IS NOT (SELECT jpeg FROM snapshots WHERE id = :id)",
+        {"id": snapshot.visit_id, "jpeg": snapshot.jpeg},
+    )
+
+
+def _as_renamed(visit: Visit, renamed: dict[tuple[Any, ...], tuple[Any, ...]]) -> Visit:
+    """A device that has not taken up the model yet still sends the former name."""
+    if found := renamed.get((name_digest(visit.name or ""), visit.person)):
+        name, person, model_file, _ = found
+        if model_file is None or visit.model_file in (None, model_file):
+            return replace(visit, name=name, person=person)
+    return visit
 
 
 def _bars(visit: Visit, digest: str, model_file: str | None) -> bool:
@@ -189,11 +174,12 @@ def _bars(visit: Visit, digest: str, model_file: str | None) -> bool:
 def lift_bars(database: sqlite3.Connection, saved_until: float) -> None:
     """Record erased names again, once all that was heard up to this time has been saved."""
     # A bar from the future means that the clock has been set back.
-    over = "FROM barred WHERE since NOT BETWEEN ? AND ?"
     times = saved_until - BARRED_S, time.time() + BARRED_S
-    if database.execute(f"SELECT 1 {over}", times).fetchone():
-        with database:
-            database.execute(f"DELETE {over}", times)
+    for table in ("barred", "renamed"):
+        over = f"FROM {table} WHERE since NOT BETWEEN ? AND ?"
+        if database.execute(f"SELECT 1 {over}", times).fetchone():
+            with database:
+                database.execute(f"DELETE {over}", times)
 
 
 def resume(database: sqlite3.Connection, retention_days: float | None) -> float:

@@ -28,17 +28,18 @@ class LiveSite:
 
     def __init__(self, subscriber: Subscriber, recorder: Recorder) -> None:
         self._subscriber = subscriber
+        subscriber.want_images("snapshot")
         self._recorder = recorder
         self._site = Site()
         self._lock = threading.Lock()
         self._turned_at = time.monotonic()
         self._leases: dict[CameraKey, float] = {}
-        self._previews: dict[CameraKey, bytes] = {}
+        # With the boot id of the run that sent it.
+        self._previews: dict[CameraKey, tuple[str, bytes]] = {}
         # By visit id, the size of the latest snapshot of each open visit that has one.
         self._snapshot_bytes: dict[int, int] = {}
 
     def run(self, stop: threading.Event) -> None:
-        self._subscriber.want_images("snapshot")
         save_at = 0.0
         while not stop.is_set():
             received = self._subscriber.receive_from(TURN_S)
@@ -63,9 +64,23 @@ class LiveSite:
             if key not in self._site.cameras or not self._site.cameras[key].online:
                 return None
             self._leases[key] = time.monotonic() + LEASE_S
-            return self._previews.get(key)
+            boot, jpeg = self._previews.get(key, (None, None))
+            return jpeg if boot == self._site.cameras[key].boot else None
 
-    def live_json(self) -> bytes:
+    def dismiss(self, key: CameraKey) -> None:
+        """Drop the tile of a camera that is down. It returns if it is heard again."""
+        with self._lock:
+            if (camera := self._site.cameras.get(key)) and not camera.online:
+                self._recorder.add(self._site.cameras.pop(key).lose())
+
+    def durations(self) -> dict[int, float]:
+        """Of the open visits, by id. The history has them only every SAVE_OPEN_S."""
+        with self._lock:
+            return {
+                v.id: v.duration for c in self._site.cameras.values() for v in c.visits.values()
+            }
+
+    def live_json(self, model: object = None) -> bytes:
         if time.monotonic() - self._turned_at > STUCK_S:
             raise EdgefaceError("the dashboard has stopped reading events: restart it")
         with self._lock:
@@ -79,6 +94,7 @@ class LiveSite:
                         for address in self._subscriber.addresses
                         if address not in heard
                     ],
+                    "model": model,
                     "revision": self._recorder.revision,
                     "retention_days": self._recorder.retention_days,
                     "problem": self._recorder.problem,
@@ -87,14 +103,16 @@ class LiveSite:
 
     def _describe(self, camera: Camera) -> dict[str, object]:
         status = camera.status
+        absence = None if camera.online else self._site.absence(camera)
         return {
             "address": camera.address,
             "device": camera.device,
             "camera": camera.name,
             "live": camera.live,
             "online": camera.online,
-            "silent": camera.silent,
-            "reason": camera.reason,
+            "silent": camera.address in self._site.silences,
+            "reason": absence or camera.reason,
+            "model": status and status.model,
             "clock_is_wrong": camera.clock_is_wrong,
             "missed": camera.missed,
             "fps": status and status.fps,
@@ -133,7 +151,7 @@ class LiveSite:
         track = image.header.track
         visit = None if track is None else camera.visits.get(track) or camera.ended.get(track)
         if image.type == "preview" and key in self._leases:
-            self._previews[key] = image.jpeg
+            self._previews[key] = image.header.boot, image.jpeg
         elif image.type == "snapshot" and visit:
             self._recorder.add([Snapshot(visit.id, image.jpeg)])
             self._snapshot_bytes[visit.id] = len(image.jpeg)
@@ -143,6 +161,7 @@ class LiveSite:
             self._subscriber.want_images("preview", key[2], address=key[0], wanted=now < until)
             if now >= until:
                 del self._leases[key]
+            if now >= until or not ((camera := self._site.cameras.get(key)) and camera.online):
                 self._previews.pop(key, None)
 
     def _save_open_visits(self) -> None:

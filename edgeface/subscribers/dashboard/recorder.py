@@ -1,6 +1,7 @@
 """Writes the history on a thread of its own, so that a slow disk never delays the live view."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -9,8 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
+from edgeface.subscribers.dashboard.erasure import scrub
 from edgeface.subscribers.dashboard.history import Entry, lift_bars, open_history, save
 from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire, keep_ages
+from edgeface.subscribers.dashboard.undo import UndoLog
 from edgeface.subscribers.site import Visit
 
 log = logging.getLogger(__name__)
@@ -21,6 +24,8 @@ WRITE_S = 0.5
 EXPIRE_S = 600.0
 # Records kept while the disk refuses them; the oldest go first. At most about 100 MB of snapshots.
 MOST_WAITING = 10_000
+# Rewriting a long history takes seconds, so a run of deletions is followed by one rewriting.
+SCRUB_AFTER_S = 30.0
 
 
 class Recorder:
@@ -30,6 +35,8 @@ class Recorder:
         self.problem: str | None = None
         # Rises with each change, which tells a page when to ask again.
         self.revision = 0
+        self.undo = UndoLog()
+        self._scrub_at = math.inf
         self._waiting: deque[Entry] = deque(maxlen=MOST_WAITING)
         self._unsaved: list[Entry] = []
         self._expire_at = self._taken_at = 0.0
@@ -38,6 +45,9 @@ class Recorder:
     def add(self, records: Iterable[Entry]) -> None:
         self._waiting.extend(records)
 
+    def scrub_soon(self) -> None:
+        self._scrub_at = time.monotonic() + SCRUB_AFTER_S
+
     def run(self, stop: threading.Event) -> None:
         """Write until told to stop, and then once more. What fails to be saved is tried again."""
         while True:
@@ -45,7 +55,9 @@ class Recorder:
                 with open_history(self.path) as database:
                     while not stop.is_set() or self._unsaved or self._waiting:
                         self._write(database)
+                        self._scrub_if_due(time.monotonic())
                         stop.wait(WRITE_S)
+                self._scrub_if_due(time.monotonic() + SCRUB_AFTER_S)
                 return
             except EdgefaceError as error:
                 if str(error) != self.problem:
@@ -53,6 +65,11 @@ class Recorder:
                 self.problem = str(error)
                 if stop.wait(WRITE_S):
                     return
+
+    def _scrub_if_due(self, now: float) -> None:
+        if now >= self._scrub_at:
+            self._scrub_at = math.inf
+            scrub(self.path)
 
     def _write(self, database: sqlite3.Connection) -> None:
         if not self._unsaved:
@@ -70,6 +87,7 @@ class Recorder:
             self.revision += 1
         self._unsaved, self.problem = [], None
         lift_bars(database, self._taken_at)
+        self.undo.drop_stale(database)
         # It changes when another program has written, as `forget` does.
         [version] = database.execute("PRAGMA data_version").fetchone()
         self.revision += self._data_version not in (None, version)

@@ -5,7 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -23,7 +23,7 @@ with importing_extra("dashboard"):
     import uvicorn
 
     from edgeface.subscribers.dashboard.access import Access, Guard
-    from edgeface.subscribers.dashboard.web import web_app
+    from edgeface.subscribers.dashboard.web import Extension, web_app
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def serve_dashboard(
     certificate: Path | None = None,
     certificate_key: Path | None = None,
     retention_days: float | None = None,
+    extend: Callable[[Recorder], AbstractContextManager[Extension]] | None = None,
 ) -> Iterator[str]:
     """Serve the page from background threads, and give its URL. Port 0 takes any free one."""
     host = host.strip("[]")
@@ -55,15 +56,15 @@ def serve_dashboard(
         with open_history(history) as database:
             recorder = Recorder(history, resume(database, retention_days))
         live_site = LiveSite(subscriber, recorder)
-        server = _web_server(
-            Guard(web_app(live_site, recorder), access), certificate, certificate_key
-        )
+        extension = stack.enter_context(extend(recorder)) if extend else Extension()
+        app = Guard(web_app(live_site, recorder, extension), access, extension.api)
+        server = _web_server(app, certificate, certificate_key)
         if not (certificate or is_loopback(host)):
             log.warning("Without --cert, the password and the names cross the network unencrypted.")
         # They stop in reverse order, so the recorder saves the last visits.
-        stack.enter_context(_running(recorder.run))
-        stack.enter_context(_running(live_site.run))
-        stack.enter_context(_running(lambda _: server.run([listener])))
+        stack.enter_context(running(recorder.run))
+        stack.enter_context(running(live_site.run))
+        stack.enter_context(running(lambda _: server.run([listener])))
         stack.callback(setattr, server, "should_exit", True)
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
         scheme = "https" if certificate else "http"
@@ -122,7 +123,7 @@ def _sole_writer(history: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _running(work: Callable[[threading.Event], None]) -> Iterator[None]:
+def running(work: Callable[[threading.Event], None]) -> Iterator[None]:
     stop = threading.Event()
     thread = threading.Thread(target=work, args=[stop], daemon=True)
     thread.start()

@@ -1,92 +1,181 @@
-"""The dashboard's URLs."""
+"""The URLs that need no model."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from edgeface.errors import EdgefaceError
 from edgeface.subscribers.dashboard.erasure import erase_person
+from edgeface.subscribers.dashboard.exchange import change, explain, parameters, picture, question
 from edgeface.subscribers.dashboard.history import open_history
-from edgeface.subscribers.dashboard.live_site import LiveSite
+from edgeface.subscribers.dashboard.live_site import CameraKey, LiveSite
 from edgeface.subscribers.dashboard.recorder import Recorder
-from edgeface.subscribers.dashboard.search import Query, count_by_state, search, snapshot_of
-from edgeface.subscribers.dashboard.spreadsheet import csv_chunks
+from edgeface.subscribers.dashboard.relabelling import delete_visit
+from edgeface.subscribers.dashboard.roll import Attendance, roll
+from edgeface.subscribers.dashboard.search import (
+    Id,
+    Query,
+    Row,
+    choices,
+    count_by_state,
+    rows_of,
+    search,
+    snapshot_of,
+)
+from edgeface.subscribers.dashboard.spreadsheet import csv_chunks, roll_csv
 
-# Visits on a page.
-PAGE = 50
+# Visits on a page, and the most that a page may have kept current.
+PAGE, MOST_ROWS = 50, 2000
 
 
-class _Erasure(BaseModel):
+@dataclass(frozen=True, slots=True)
+class Extension:
+    """What a model adds. It is made in a higher layer, so that this one loads no vision library."""
+
+    routes: Sequence[Route] = ()
+    # For the live state, so it must not wait.
+    state: Callable[[], object] = lambda: None
+    # The enrolled names.
+    names: Callable[[], Sequence[str]] | None = None
+    api: ASGIApp | None = None
+
+
+class OfName(BaseModel):
     name: str
 
 
-def web_app(live_site: LiveSite, recorder: Recorder) -> Starlette:
-    """Starlette runs the plain functions on threads, so a slow search holds up nobody else."""
+class OfVisit(BaseModel):
+    visit: Id
+
+
+class OfVisits(BaseModel):
+    visits: list[Id] = Field(max_length=20_000)
+
+
+class _Undoing(BaseModel):
+    token: str
+
+
+class _Tile(BaseModel):
+    address: str
+    device: str
+    camera: str
+
+    @property
+    def key(self) -> CameraKey:
+        return self.address, self.device, self.camera
+
+
+class _Listing(Query):
+    limit: int = Field(default=PAGE, ge=1, le=MOST_ROWS)
+    # The reader's time zone, and for a machine that lacks its rules, its minutes ahead of UTC.
+    zone: str = ""
+    offset: int | None = Field(default=None, gt=-1440, lt=1440)
+
+    @property
+    def readers_zone(self) -> tzinfo | None:
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(self.zone)
+        return None if self.offset is None else timezone(timedelta(minutes=self.offset))
+
+
+class _Day(_Listing):
+    until: float
+
+
+def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> Starlette:
+    history = recorder.path
 
     async def live(_: Request) -> Response:
-        return Response(live_site.live_json(), media_type="application/json")
+        return Response(live_site.live_json(extension.state()), media_type="application/json")
 
     async def preview(request: Request) -> Response:
-        given = request.query_params
-        key = given.get("address", ""), given.get("device", ""), given.get("camera", "")
-        return _picture(live_site.preview(key))
+        return picture(live_site.preview(parameters(request, _Tile).key))
 
-    def snapshot(request: Request) -> Response:
-        with open_history(recorder.path) as database:
-            return _picture(snapshot_of(database, request.path_params["visit"]))
+    def snapshot(given: OfVisit) -> Response:
+        with open_history(history) as database:
+            return picture(snapshot_of(database, given.visit))
 
-    def visits(request: Request) -> Response:
-        with open_history(recorder.path) as database:
-            rows = search(database, _query(request), PAGE + 1)
-        page = [row._asdict() | {"id": str(row.id)} for row in rows[:PAGE]]
-        return JSONResponse({"visits": page, "more": len(rows) > PAGE})
+    def current(rows: Sequence[Row]) -> list[dict[str, object]]:
+        durations = live_site.durations()
+        return [
+            row._replace(duration=durations.get(row.id, row.duration)).for_page() for row in rows
+        ]
 
-    def counts(request: Request) -> Response:
-        with open_history(recorder.path) as database:
-            return JSONResponse(count_by_state(database, _query(request).since))
+    def visits(given: _Listing) -> object:
+        with open_history(history) as database:
+            rows = search(database, given, given.limit + 1)
+        return {"visits": current(rows[: given.limit]), "more": len(rows) > given.limit}
 
-    def spreadsheet(request: Request) -> Response:
-        download = {"Content-Disposition": 'attachment; filename="visits.csv"'}
-        chunks = csv_chunks(recorder.path, _query(request))
-        return StreamingResponse(chunks, headers=download, media_type="text/csv")
+    def rows(given: OfVisits) -> object:
+        with open_history(history) as database:
+            return {"visits": current(rows_of(database, given.visits))}
 
-    async def erase(request: Request) -> Response:
-        name = _Erasure.model_validate_json(await request.body()).name
-        erased = await run_in_threadpool(erase_person, recorder.path, name)
-        recorder.revision += 1
-        return JSONResponse({"erased": erased})
+    def counts(given: Query) -> object:
+        with open_history(history) as database:
+            return count_by_state(database, given.since)
+
+    def pickers(_: Query) -> dict[str, list[str]]:
+        with open_history(history) as database:
+            return choices(database)
+
+    def attendance(day: _Day) -> list[Attendance]:
+        expected = extension.names() if extension.names else pickers(day)["people"]
+        with open_history(history) as database:
+            return roll(database, day.since, day.until, expected)
+
+    def visits_sheet(given: _Listing) -> Response:
+        chunks = csv_chunks(history, given, given.readers_zone)
+        return StreamingResponse(chunks, headers=_download("visits.csv"), media_type="text/csv")
+
+    def roll_sheet(day: _Day) -> Response:
+        text = roll_csv(attendance(day), day.readers_zone)
+        return Response(text, headers=_download("roll.csv"), media_type="text/csv")
+
+    def erase(given: OfName) -> object:
+        return {"erased": erase_person(history, given.name)}
+
+    def delete(given: OfVisit) -> object:
+        token = recorder.undo.record(history, lambda: [delete_visit(history, given.visit)])
+        recorder.scrub_soon()
+        return {"undo": token}
 
     return Starlette(
         routes=[
             Route("/api/live", live),
             Route("/api/preview", preview),
-            Route("/api/snapshots/{visit:int}", snapshot),
-            Route("/api/visits", visits),
-            Route("/api/visits.csv", spreadsheet),
-            Route("/api/counts", counts),
-            Route("/api/erase", erase, methods=["POST"]),
+            question("/api/snapshots/{visit}", OfVisit, snapshot),
+            question("/api/visits", _Listing, visits),
+            question("/api/visits.csv", _Listing, visits_sheet),
+            question("/api/counts", Query, counts),
+            question("/api/choices", Query, pickers),
+            question("/api/roll", _Day, lambda day: [each._asdict() for each in attendance(day)]),
+            question("/api/roll.csv", _Day, roll_sheet),
+            # A POST only because the ids would not fit in a URL.
+            change("/api/rows", OfVisits, rows),
+            change("/api/erase", OfName, erase),
+            change("/api/delete", OfVisit, delete),
+            change("/api/undo", _Undoing, lambda given: recorder.undo.undo(history, given.token)),
+            change("/api/dismiss", _Tile, lambda tile: live_site.dismiss(tile.key)),
+            *extension.routes,
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],
-        exception_handlers={ValidationError: _explain, EdgefaceError: _explain},
+        exception_handlers=dict.fromkeys(
+            (ValidationError, EdgefaceError, ClientDisconnect), explain
+        ),
     )
 
 
-def _query(request: Request) -> Query:
-    return Query.model_validate({key: text for key, text in request.query_params.items() if text})
-
-
-def _picture(jpeg: bytes | None) -> Response:
-    return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
-
-
-def _explain(_: Request, error: Exception) -> Response:
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        return PlainTextResponse(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", 400)
-    return PlainTextResponse(str(error), 503)
+def _download(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}

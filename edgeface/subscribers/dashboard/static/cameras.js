@@ -1,13 +1,18 @@
 // The camera tiles: health, boxes, and the picture while a tile is on screen.
 
-import { $, ask, fill, pause, setText, setTone } from "./dom.js";
-import { title } from "./visit.js";
+import { $, fill, pause, setText, setTone } from "./dom.js";
+import { complain } from "./notice.js";
+import { ask, change, site } from "./server.js";
+import { mark, title } from "./visit.js";
 
 const PREVIEW_MS = 200;
 // A device without --preview is asked again this often, which is within the dashboard's lease.
 const NO_PREVIEW_MS = 1000;
 // Pictures fetched in each PREVIEW_MS, at most. A wall of tiles takes turns.
 const MOST_AT_ONCE = 8;
+// With more faces than this on a tile, names would overprint, and only strangers keep their word.
+const CROWD = 3;
+const LONGEST_LABEL = 22;
 
 const onScreen = new Set();
 const watcher = new IntersectionObserver((changes) => {
@@ -22,10 +27,27 @@ export function drawCameras(cameras, unheard) {
   fill($("#cameras"), "#camera", tiles, (c) => `${c.address} ${c.device} ${c.camera}`, drawTile);
 }
 
+/** As much as tells this camera from the others. */
+function heading(camera) {
+  const address = camera.address.replace("tcp://", "");
+  if (camera.unheard) return address;
+  const twins = site.cameras.filter((other) => other.camera === camera.camera);
+  if (twins.length < 2) return camera.camera;
+  return `${camera.camera} on ${twins.filter((other) => other.device === camera.device).length < 2 ? camera.device : address}`;
+}
+
+function label(face, crowded) {
+  if (crowded && face.state !== "stranger") return mark(face);
+  // The middle goes, since names often differ only in their ends.
+  const letters = [...title(face)];
+  const half = LONGEST_LABEL / 2;
+  return letters.length > LONGEST_LABEL ? [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("") : title(face);
+}
+
 function condition(camera) {
   if (camera.unheard) return camera.reason ? ["bad", "Not connected"] : ["plain", "Connecting"];
-  if (camera.silent) return ["bad", "Device silent"];
   if (!camera.live) return ["plain", camera.online ? "Replay" : "Replay ended"];
+  if (camera.silent) return ["bad", "Device silent"];
   return camera.online ? ["good", "Online"] : ["bad", "Offline"];
 }
 
@@ -39,6 +61,10 @@ function health(camera) {
 
 function warning(camera) {
   if (camera.model_error) return `Still on the old model: ${camera.model_error}`;
+  const { model } = site;
+  if (model?.settled && camera.online && camera.model && camera.model !== model.id) {
+    return `Runs another model: copy ${model.file} to ${camera.device}, or it will not know what you teach here.`;
+  }
   return camera.clock_is_wrong ? "This device's clock is wrong, so ours is used." : "";
 }
 
@@ -51,9 +77,11 @@ function drawTile(tile, camera) {
   setTone(tile, camera.faces.some((face) => face.state === "stranger") ? "stranger" : "plain");
   setTone($(".pill", tile), tone);
   setText($(".pill", tile), word);
-  setText($(".caption .name", tile), camera.camera ?? camera.address.replace("tcp://", ""));
+  setText($(".caption .name", tile), heading(camera));
   setText($(".health", tile), health(camera));
   setText($(".warning", tile), warning(camera));
+  $(".dismiss", tile).hidden = camera.online || camera.unheard;
+  $(".dismiss", tile).onclick = () => change("dismiss", camera).catch(complain);
   setText($(".message b", tile), camera.online ? "" : word);
   const idle = picture.hidden && !camera.faces.length ? "Nobody in view" : "";
   setText($(".message small", tile), camera.online ? idle : camera.reason ?? "");
@@ -72,7 +100,7 @@ function drawTile(tile, camera) {
     box.classList.toggle("low", y + h > 0.86 * height);
     box.classList.toggle("high", y < 0.14 * height);
     setTone(box, face.state);
-    setText($(".name", box), title(face));
+    setText($(".name", box), label(face, inView.length > CROWD));
   });
 }
 

@@ -1,0 +1,1 @@
+"""CompreFace's recognition API, on the same functions as the page and the commands."""

@@ -1,0 +1,1 @@
+"""What the dashboard gains from a model: teaching it, its people, and returning strangers."""

@@ -1,0 +1,68 @@
+"""Adding, removing and showing views, for the page and the API alike."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from edgeface.apps.enrolment import enrol_media
+from edgeface.apps.identify import match_faces
+from edgeface.apps.teaching.served_model import Loaded, ServedModel
+from edgeface.encoders.view_set import ViewSet
+from edgeface.errors import EdgefaceError
+from edgeface.media.photo import read_photo
+from edgeface.people.detect_photos import find_in_photo
+from edgeface.people.editing import remove_rejections, remove_views
+from edgeface.people.read_media import MediaFile
+from edgeface.people.report import Report
+from edgeface.people.saved_photos import views_folder
+from edgeface.people.sources import mark_of, unchanged_file
+from edgeface.people.views import PORTRAIT_REACH, portrait_jpeg
+from edgeface.rectangles import Box
+
+# A picture on the page is framed like a snapshot: this share of a saved portrait, at this size.
+_SHOWN_SHARE, _SHOWN_PX = 0.66, 256
+
+
+def add_views(
+    served: ServedModel, loaded: Loaded, name: str, media: Sequence[MediaFile], *, force: bool
+) -> Report:
+    """As `enroll --add --save`. `loaded` is the version that read the pictures."""
+    folder = views_folder(served.path) / loaded.gallery.id_of(name)
+    return enrol_media(
+        name,
+        media,
+        served.path,
+        loaded.gallery,
+        loaded.model.people,
+        folder=folder,
+        add=True,
+        force=force,
+    )
+
+
+def drop_views(served: ServedModel, name: str, ids: Collection[str], *, rejected: bool) -> None:
+    with served.editing() as (gallery, removal):
+        if rejected:
+            remove_rejections(gallery, name, ids)
+        else:
+            remove_views(gallery, name, ids, removal)
+
+
+def picture_of(view: ViewSet, loaded: Loaded) -> bytes | None:
+    """The head in the photo that a view came from, if that is still there. A clip gives none."""
+    [source], [vector] = view.sources, view.vectors
+    if not (file := unchanged_file(source)):
+        return None
+    try:
+        if mark_of(source):
+            photo, found = find_in_photo(file, every_face=False)
+            matches = match_faces(photo.picture, found, loaded.model)
+            likeness = [match.embedding @ vector for match in matches]
+            picture, boxes = photo.picture, [found[row].box for row in np.argsort(likeness)]
+        else:
+            picture = read_photo(file)
+            whole = Box(0, 0, picture.width, picture.height)
+            boxes = [whole.grown(1 / (2 * PORTRAIT_REACH))]
+    except EdgefaceError:
+        return None
+    return portrait_jpeg(picture, boxes[-1].grown(_SHOWN_SHARE), _SHOWN_PX) if boxes else None

@@ -1,0 +1,32 @@
+"""edgeface rename"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.options import ModelPath
+from edgeface.text import counted, printable
+
+
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="Their name now.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Their name from now on.")],
+    model: ModelPath,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Join OLD to NEW, who is already enrolled.")
+    ] = False,
+    history: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rename all their visits in this history.")
+    ] = None,
+) -> None:
+    """Give a person another name, or join two people, in the model and its history."""
+    from edgeface.apps.renaming import rename
+
+    report = rename(old, new, model, merge=merge, history=history)
+    for note in report.notes:
+        typer.echo(str(note))
+    done = f"Merged {old} into {new}" if merge else f"Renamed {old} to {new}"
+    typer.echo(
+        printable(f"{done}. {model} knows {counted(len(report.people), 'person', 'people')}")
+    )

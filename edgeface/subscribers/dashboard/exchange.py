@@ -1,0 +1,82 @@
+"""Reading requests within their limits, and the answers that every URL shares."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from edgeface.errors import WrongCallError
+
+Given = TypeVar("Given", bound=BaseModel)
+
+MOST_JSON_BYTES = 1_000_000
+# Seconds that a client may pause in the middle of a body.
+_PAUSE_S = 20
+
+
+async def chunks_of(request: Request, most_bytes: int) -> AsyncGenerator[bytes, None]:
+    """The body, as far as the limit. A longer one is refused without being kept."""
+    too_large = HTTPException(413, f"the upload is over the limit of {most_bytes / 1e6:.0f} MB")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_large
+    stream = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(stream, b""), _PAUSE_S):
+            if (most_bytes := most_bytes - len(chunk)) < 0:
+                raise too_large
+            yield chunk
+    except TimeoutError:
+        raise HTTPException(408, "the upload stopped before its end") from None
+
+
+async def body_of(request: Request, most_bytes: int = MOST_JSON_BYTES) -> bytes:
+    return b"".join([chunk async for chunk in chunks_of(request, most_bytes)])
+
+
+def parameters(request: Request, kind: type[Given]) -> Given:
+    given = {key: text for key, text in request.query_params.items() if text}
+    return kind.model_validate(given | request.path_params)
+
+
+def question(path: str, kind: type[Given], answer: Callable[[Given], object]) -> Route:
+    """A GET, answered on a thread so that a slow one holds up nobody else."""
+    return Route(path, lambda request: reply(answer(parameters(request, kind))))
+
+
+def change(path: str, kind: type[Given], act: Callable[[Given], object]) -> Route:
+    """A POST of JSON, likewise."""
+
+    async def endpoint(request: Request) -> Response:
+        given = kind.model_validate_json(await body_of(request))
+        return reply(await run_in_threadpool(act, given))
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def reply(answer: object, status: int = 200) -> Response:
+    if isinstance(answer, Response):
+        return answer
+    return Response(to_json(answer), status, media_type="application/json")
+
+
+def picture(jpeg: bytes | None) -> Response:
+    return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
+
+
+def explanation(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc'])) or 'the request'}: {first['msg']}"
+    return str(error)
+
+
+def explain(_: Request, error: Exception) -> Response:
+    status = 400 if isinstance(error, ValidationError | WrongCallError) else 503
+    return PlainTextResponse(explanation(error), status)

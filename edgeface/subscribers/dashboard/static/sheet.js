@@ -1,0 +1,103 @@
+// The dialog that asks one question and acts on the answer. It stays open, with the reason, if that fails.
+
+import { $, fill, latestOnly, setText } from "./dom.js";
+import { get } from "./server.js";
+
+const dialog = $("#sheet");
+const form = $("form", dialog);
+const submit = $("[type=submit]", dialog);
+const newest = latestOnly();
+const SUGGESTIONS = 6;
+// The status with which a photo is refused that may show someone else.
+const DOUBTFUL = 409;
+let asked;
+let force;
+
+/**
+ * `act` gets { name, known, files, force }, where `known` says whether the name is enrolled.
+ * `naming` adds a name field, `photos` a file field, and `onName` may word the button for a name.
+ */
+export function openSheet(question) {
+  asked = question;
+  form.reset();
+  setText($("h3", dialog), question.title);
+  setText($(".text", dialog), question.text ?? "");
+  submit.classList.toggle("danger", Boolean(question.danger));
+  for (const [part, wanted] of [["naming", question.naming], ["photos", question.photos]]) {
+    $(`.${part}`, dialog).hidden = $(`.${part} input`, dialog).disabled = !wanted;
+  }
+  form.elements.name.value = question.name ?? "";
+  $(".alike", dialog).hidden = $(".avatar", dialog).hidden = true;
+  startAfresh();
+  if (!dialog.open) dialog.showModal();
+  (question.naming ? form.elements.name : question.danger ? $(".cancel", dialog) : submit).focus();
+  form.elements.name.select();
+  offer([]);
+  if (question.naming) suggest();
+  return { isOpen: () => dialog.open && asked === question, suggest };
+}
+
+function startAfresh() {
+  force = false;
+  setText($(".error", dialog), "");
+  setText(submit, asked.action);
+}
+
+function offer(names, likely = []) {
+  fill($(".chips", dialog), "#chip", names, (name) => name, (chip, name) => {
+    setText($(".name", chip), name);
+    $("small", chip).hidden = !likely.includes(name);
+    chip.ariaPressed = String(name === form.elements.name.value);
+    chip.onclick = () => {
+      form.elements.name.value = name;
+      form.elements.name.oninput();
+      submit.focus();
+    };
+  });
+}
+
+/** The enrolled names that match, and the one that was typed if it is among them, in any case. */
+async function lookUp() {
+  const typed = form.elements.name.value.trim().normalize();
+  const { people } = await get("people", { text: typed, limit: SUGGESTIONS + 1 });
+  const names = people.map((person) => person.name).filter((name) => name !== asked.except);
+  return { typed, names, known: names.find((name) => name.toLowerCase() === typed.toLowerCase()) };
+}
+
+async function suggest() {
+  const found = await newest(lookUp()).catch(() => null);
+  if (!found) return;
+  const likely = asked.likely ?? [];
+  offer([...new Set([...(found.typed ? [] : likely), ...found.names])].slice(0, SUGGESTIONS), likely);
+  const [hint, action] = (found.typed && asked.onName?.(found.known ?? found.typed, Boolean(found.known))) || [];
+  setText($(".hint", dialog), hint ?? "");
+  if (!force) setText(submit, action ?? asked.action);
+  asked.shown = found;
+}
+
+form.elements.name.oninput = () => {
+  startAfresh();
+  suggest();
+};
+form.elements.files.onchange = startAfresh;
+$(".cancel", dialog).onclick = () => dialog.close();
+
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  if (submit.ariaBusy === "true") return;
+  const question = asked;
+  submit.ariaBusy = "true";
+  try {
+    const { typed, known } = question.naming ? await lookUp() : {};
+    // What a name leads to, such as a merge, must have been on the button before it is done.
+    if (question.careful && known !== question.shown?.known) return await suggest();
+    await question.act({ name: known ?? typed, known: Boolean(known), files: [...form.elements.files.files], force });
+    if (asked === question) dialog.close();
+  } catch (error) {
+    force = error.status === DOUBTFUL;
+    setText($(".error", dialog), error.message + (force ? "\nA wrong picture can give someone else this name." : ""));
+    if (force) setText(submit, "It is them: use it anyway");
+  } finally {
+    submit.ariaBusy = "false";
+  }
+};

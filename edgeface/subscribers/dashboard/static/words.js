@@ -1,0 +1,34 @@
+// Times, lengths and numbers, as the reader writes them.
+
+const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short" });
+const CALENDAR = new Intl.DateTimeFormat([], { month: "short", day: "numeric" });
+const WITH_YEAR = new Intl.DateTimeFormat([], { dateStyle: "medium" });
+
+export const counted = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
+
+export function span(seconds) {
+  const s = Math.round(seconds);
+  if (s < 60) return `${s} s`;
+  if (s < 3600) return `${Math.floor(s / 60)} min`;
+  return `${Math.floor(s / 3600)} h ${Math.floor((s % 3600) / 60)} min`;
+}
+
+export const clock = (unixTime) => CLOCK.format(unixTime * 1000);
+
+/** With as much of the date as differs from today's. */
+export function moment(unixTime) {
+  const [date, now] = [new Date(unixTime * 1000), new Date()];
+  if (date.toDateString() === now.toDateString()) return clock(unixTime);
+  return `${(date.getFullYear() === now.getFullYear() ? CALENDAR : WITH_YEAR).format(date)}, ${clock(unixTime)}`;
+}
+
+/** The Unix times at which a day, written as a date field gives it, begins and ends here. */
+export const dayStart = (day) => (day ? Math.max(0, new Date(`${day}T00:00`) / 1000) : "");
+export const dayEnd = (day) => (day ? Math.max(0, new Date(`${day}T24:00`) / 1000) : "");
+
+export function dayOf(date) {
+  const local = new Date(date - date.getTimezoneOffset() * 60000);
+  return local.toISOString().slice(0, 10);
+}
+
+export const initials = (name) => (name.match(/(?<=^|\s)[\p{L}\p{N}]/gu) ?? ["•"]).slice(0, 2).join("").toUpperCase();
