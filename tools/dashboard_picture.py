@@ -1,77 +1,77 @@
-"""Take the manual's picture of the dashboard: python -m tools.dashboard_picture [FOLDER]
+"""Take the manual's pictures of the dashboard: python -m tools.dashboard_picture [FOLDER]
 
-The camera with a picture is a real run on matplotlib's public-domain portrait of Grace Hopper.
-The other camera and its visits are simulated.
+They show a real `run --dashboard`, begun with nobody enrolled, on the demo's public-domain portrait
+of Grace Hopper. SFace must be at hand, since only it groups strangers.
 """
 
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-import edgeface
-from edgeface.events import Event, Publisher
+from edgeface.apps.demo import NAME, scene
 from edgeface.media.bundled import PORTRAIT
-from edgeface.subscribers.dashboard.server import serve_dashboard
 from tools.support.rig.device import Device
-from tools.support.rig.scene import record
-from tools.support.simulated import SimulatedCamera
+from tools.support.rig.mjpeg import mjpeg_camera
 
-NAME = "Grace Hopper"
-
-
-def _yard() -> Iterator[list[Event]]:
-    """Some past visits and a stranger, and then what the camera sends in each second."""
-    ago_s = 0.0
-    yard = SimulatedCamera("yard", "shed", clock=lambda: time.time() - ago_s)
-    past: list[Event] = []
-    for track, (name, ago_s, stay_s) in enumerate(
-        [(NAME, 290, 48), (None, 215, 6), (NAME, 170, 95)], start=10
-    ):
-        past += [yard.arrive(track), yard.identify(track, name) if name else yard.reject(track)]
-        ago_s -= stay_s
-        past.append(yard.leave(track))
-    ago_s = 0
-    yield [*past, yard.arrive(1), yard.reject(1)]
-    while True:
-        yield [yard.faces(), yard.status()]
+FPS = 6
+# The demo's scene is empty from 6.5 s to 9 s. Each camera plays these stretches of it in a loop.
+STRETCHES_S = {"door": [(0, 4), (7, 9)], "yard": [(7, 8), (3.5, 6.5), (7, 8)]}
 
 
 def _shoot(page: Page, path: Path) -> None:
+    page.wait_for_timeout(700)
     page.screenshot(path=path)
     Image.open(path).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=8).save(path, optimize=True)
 
 
+def _tour(page: Page, output: Path) -> None:
+    page.get_by_role("link", name="Strangers").click()
+    page.get_by_text("Seen 6 times").or_(page.get_by_text("Seen 7 times")).wait_for()
+    page.locator(".group button").first.click()
+    page.locator(".alike input").first.wait_for()
+    page.get_by_label("Name", exact=True).fill(NAME)
+    _shoot(page, output / "teach.png")
+    page.get_by_role("button", name="Teach").click()
+    page.locator("#notice .close").click()
+
+    page.get_by_role("link", name="People", exact=True).click()
+    page.locator("#people a").click()
+    page.get_by_role("button", name="Add photos").click()
+    page.get_by_label("Photos", exact=True).set_input_files(PORTRAIT)
+    page.get_by_role("button", name="Add", exact=True).click()
+    page.locator("#notice .close").click()
+    page.wait_for_timeout(15_000)
+    _shoot(page, output / "person.png")
+
+    page.get_by_role("link", name="Live").click()
+    page.locator(".box").first.wait_for(state="detached")
+    page.locator(".box", has_text=NAME).nth(1).wait_for()
+    _shoot(page, output / "dashboard.png")
+
+
 def main(output: Path) -> None:
-    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
-        folder = Path(name)
-        (folder / "photos").mkdir()
-        shutil.copy(PORTRAIT, folder / "photos" / f"{NAME}.jpg")
-        edgeface.train(folder / "photos", folder / "model.onnx", compensation="scwad")
-        clip = record(folder / "door.mp4", [cv2.imread(str(PORTRAIT))[40:360]] * 400, 10)
-        run = f"door={clip}", "-m", folder / "model.onnx", "--device", "house"
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        with (
-            Device(*run, "--preview", "--snapshots") as device,
-            Publisher("tcp://127.0.0.1:*") as shed,
-            serve_dashboard([device.address, shed.address], history=folder / "h", port=0) as url,
-        ):
-            shed.wait_for_subscriber()
-            device.wait_for(lambda event: event["type"] == "identified")
-            seconds = _yard()
-            page = browser.new_page(viewport={"width": 1280, "height": 596})
-            page.goto(url)
-            for _ in range(5):
-                for event in next(seconds):
-                    shed.send(event)
-                page.wait_for_timeout(1000)
-            _shoot(page, output / "dashboard.png")
+    portrait = cv2.imread(str(PORTRAIT))
+    with ExitStack() as stack:
+        folder, cameras = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
+        for name, stretches in STRETCHES_S.items():
+            ticks = [t for a, b in stretches for t in range(int(a * FPS), int(b * FPS))]
+            camera = mjpeg_camera([scene(portrait, tick / FPS) for tick in ticks], FPS)
+            cameras.append(f"{name}=http://127.0.0.1:{stack.enter_context(camera)}/video")
+        options = "-m", folder / "site.onnx", "--history", folder / "visits", "--device", "house"
+        device = stack.enter_context(Device(*cameras, *options, "--dashboard", "--port", 0))
+        device.wait_for(lambda event: event["type"] == "stranger")
+        chromium = stack.enter_context(sync_playwright()).chromium
+        browser = chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 640})
+        page.set_default_timeout(90_000)
+        page.goto(device.stdout.split()[0])
+        _tour(page, output)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def rename(
     histories = histories_for(model, history)
     scope, notes = None if history else file_id(model), []
     with changing_gallery(model) as gallery:
-        before = gallery.id_of(old)
+        before = gallery.id_of(old if gallery.has(old) else new)
         if old in gallery.folder:
             text = f"Your photos of {old} stay where they are, and `train` reads them as {new}'s"
             notes.append(Note("kept", text, new))

@@ -64,7 +64,7 @@ class ViewMaker:
             match.view.drop,
             landmarks.yaw_deg,
             prepare(picture, landmarks, self.keep) if self.keep else None,
-            portrait_jpeg(picture, landmarks.box) if self.portraits else None,
+            _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
         )
 
 
@@ -106,7 +106,7 @@ def clear_leader(amounts: Sequence[float], factor: float) -> int | None:
     return None
 
 
-def portrait_jpeg(picture: Picture, box: Box, most_px: int = _PORTRAIT_MAX_PX) -> bytes:
+def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
     """The head alone, so that neither the room nor the camera's metadata is stored."""
     (x, y), reach = box.centre, box.width * PORTRAIT_REACH
     left, top, side = round(x - reach), round(y - reach), round(2 * reach)
@@ -117,6 +117,6 @@ def portrait_jpeg(picture: Picture, box: Box, most_px: int = _PORTRAIT_MAX_PX) -
     square = np.zeros((side, side, 3), np.uint8)
     part = picture.bgr(inside)
     square[inside.top - top :, inside.left - left :][: part.shape[0], : part.shape[1]] = part
-    size = (min(side, most_px),) * 2
+    size = (min(side, _PORTRAIT_MAX_PX),) * 2
     portrait = cv2.resize(square, size, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

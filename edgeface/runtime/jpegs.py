@@ -38,12 +38,18 @@ def fit_within(bgr: Pixels, side_px: int) -> Pixels:
     return cv2.resize(bgr, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
 
 
-def _encode(bgr: Pixels) -> bytes:
+def encode(bgr: Pixels) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
+def head_of(picture: Picture, face: Box) -> Pixels | None:
+    """A snapshot's pixels, if any of the face is in the picture."""
+    window = face.grown(_SNAPSHOT_FACES).within(Window(0, 0, picture.width, picture.height))
+    return fit_within(picture.bgr(window), SNAPSHOT_PX) if window else None
+
+
 def preview(picture: Picture, time_s: float) -> Jpeg:
-    content = _encode(fit_within(picture.bgr(), PREVIEW_PX))
+    content = encode(fit_within(picture.bgr(), PREVIEW_PX))
     return Jpeg("preview", content, time_s, (picture.width, picture.height))
 
 
@@ -55,7 +61,7 @@ class _BestCrop(NamedTuple):
 
 
 def _snapshot(track: int, best: _BestCrop) -> Jpeg:
-    return Jpeg("snapshot", _encode(best.bgr), best.time_s, best.size, track)
+    return Jpeg("snapshot", encode(best.bgr), best.time_s, best.size, track)
 
 
 class Snapshots:
@@ -70,9 +76,8 @@ class Snapshots:
         size = picture.width, picture.height
         for face in pipeline.faces:
             weight, best = pipeline.view_weight(face.track), self._best.get(face.track)
-            window = Box(*face.box).grown(_SNAPSHOT_FACES).within(Window(0, 0, *size))
-            if window and (best is None or weight > best.weight):
-                bgr = fit_within(picture.bgr(window), SNAPSHOT_PX)
+            is_better = best is None or weight > best.weight
+            if is_better and (bgr := head_of(picture, Box(*face.box))) is not None:
                 self._best[face.track] = _BestCrop(weight, bgr, time_s, size)
                 self._unsent.add(face.track)
 

@@ -1,17 +1,19 @@
 """The page in real Chromium, served by the real command."""
 
 import csv
-import shutil
+import re
 import stat
 from contextlib import ExitStack
+from functools import partial
 
 import cv2
-import pytest
-from playwright.sync_api import expect, sync_playwright
-from wire import ANY_PORT, EDGEFACE, PATIENCE_S, running
+from pages import Client
+from playwright.sync_api import expect
+from wire import ANY_PORT, EDGEFACE, PATIENCE_S, dead_address, running, until
 
 import edgeface
 from edgeface.events import Publisher
+from edgeface.events.keyring import add_subscriber
 from edgeface.subscribers.dashboard.history import default_history_path
 from edgeface.subscribers.dashboard.server import serve_dashboard
 from tools.support.rig.device import Device
@@ -20,28 +22,7 @@ from tools.support.rig.relay import Relay, free_port
 from tools.support.rig.scene import swaying
 from tools.support.simulated import SimulatedCamera
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt install chromium")
-
 NAME = "<b>=1+1"
-expect.set_options(timeout=PATIENCE_S * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(http_credentials={"username": "", "password": "open sesame"}) as tabs:
-        page, errors, urls = tabs.new_page(), [], []
-        page.on("pageerror", errors.append)
-        page.on("request", lambda request: urls.append(request.url.removeprefix("blob:")))
-        yield page
-    assert errors == []
-    assert all(url.startswith("http://127.0.0.1:") for url in urls)
 
 
 def test_a_real_run_from_a_name_appearing_to_its_erasure(page, grace, tmp_path):
@@ -77,13 +58,14 @@ def test_a_real_run_from_a_name_appearing_to_its_erasure(page, grace, tmp_path):
             expect(page.locator("#visits .name").first).to_have_text(NAME)
             assert page.locator("b b").count() == 0
             with page.expect_download() as download:
-                page.get_by_text("Export CSV").click()
+                page.get_by_role("button", name="Export CSV").click()
             rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
             assert {(row["name"], row["camera"]) for row in rows} == {(NAME, "door")}
 
             page.locator("#visits button").first.click()
-            page.once("dialog", lambda question: question.accept())
-            page.get_by_text("Erase this person").click()
+            expect(page.get_by_text("This is…").last).to_be_hidden()
+            page.get_by_text("Erase all their visits").click()
+            page.get_by_role("button", name="Erase the visits").click()
             expect(page.locator("#visits li")).to_have_count(0)
             history = default_history_path()
             assert NAME.encode() not in history.read_bytes()
@@ -115,7 +97,139 @@ def test_on_a_phone_behind_a_password_strangers_lead_and_history_pages(page, tmp
         page.get_by_text("Show older").click()
         expect(page.locator("#visits li")).to_have_count(62)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-        page.get_by_label("Who").select_option("stranger")
+        page.get_by_label("Verdict").select_option("stranger")
         expect(page.locator("#visits .name")).to_have_text(["Stranger"])
-        page.get_by_label("To", exact=False).last.fill("2001-01-01")
+        page.get_by_label("To", exact=True).fill("2001-01-01")
         expect(page.locator("#visits li")).to_have_count(0)
+
+
+def test_a_tile_tells_of_the_device_as_it_is_now(page, grace, grace_model, tmp_path):
+    address, pill = f"tcp://127.0.0.1:{free_port()}", page.locator(".camera .pill")
+    add_subscriber(tmp_path / "pi.key", "wall")
+    with ExitStack() as stack:
+        url = f"http://127.0.0.1:{stack.enter_context(mjpeg_camera(swaying(grace, 20), 5))}/video"
+        run = (*EDGEFACE, "run", "-m", grace_model, "--bind", address)
+        first = stack.enter_context(
+            running(*run, f"door={url}", f"old={url}", "--preview", "--snapshots")
+        )
+        until(lambda: "identified" in first.line())
+        until(lambda: "identified" in first.line())
+        # The page starts after the alerts, and must still get the faces.
+        page.goto(stack.enter_context(serve_dashboard([address], history=tmp_path / "h", port=0)))
+        expect(page.locator("#present img").first).to_have_js_property("naturalWidth", 256)
+        expect(page.locator(".frame img").first).to_be_visible()
+        first.terminate()
+        first.wait(PATIENCE_S)
+
+        with running(*run, f"door={url}"):
+            expect(page.get_by_text("its device no longer has it")).to_be_visible()
+            expect(page.locator(".box")).to_have_text(["Grace"])
+            expect(page.locator(".frame img").first).to_be_hidden()
+            page.get_by_role("button", name="Dismiss").click()
+            expect(pill).to_have_text(["Online"])
+        expect(pill).to_have_text(["Device silent"])
+        with Publisher(address, keys=tmp_path / "pi.key"):
+            expect(page.locator(".message small")).to_contain_text("give --keys")
+
+
+def test_a_changed_password_asks_once_and_a_lockout_is_called_so(page, tmp_path):
+    with dead_address() as nobody:
+        serve = partial(serve_dashboard, [nobody], history=tmp_path / "h", port=free_port())
+        with serve(password="open sesame") as url:
+            page.goto(url)
+            expect(page.locator("#link")).to_have_text("Connected")
+        challenges = []
+        page.on(
+            "response", lambda answer: challenges.append(answer.headers.get("www-authenticate"))
+        )
+        with serve(password="another one"):
+            expect(page.locator("#problem")).to_contain_text("The password has changed")
+            assert not any(challenges)
+        with serve(password="open sesame"):
+            page.get_by_role("button", name="Sign in again").click()
+            expect(page.locator("#link")).to_have_text("Connected")
+            for letter in "abcdefghij":
+                Client(url).send("GET", "live", None, {"Authorization": f"Basic OmF{letter}"})
+            expect(page.locator("#problem")).to_contain_text("Too many wrong passwords")
+
+
+def test_details_follow_their_visit_and_a_crowd_stays_usable_by_keyboard(page, tmp_path):
+    camera, twin = SimulatedCamera("cam0", live=False), SimulatedCamera("cam0", "shed", live=False)
+    names = [f"Maria de los Dolores Fernández {end}" for end in ("García", "López")]
+    with (
+        Publisher(ANY_PORT) as publisher,
+        serve_dashboard([publisher.address], history=tmp_path / "h", port=0) as url,
+    ):
+
+        def send(*events):
+            for event in (*events, camera.faces()):
+                publisher.send(event)
+
+        assert publisher.poll(PATIENCE_S)
+        send(twin.status(), camera.arrive(1), camera.identify(1, names[0]), camera.arrive(2))
+        page.goto(url)
+        expect(page.locator(".caption .name")).to_have_text(["cam0 on pi", "cam0 on shed"])
+        page.locator("#present button", has_text="Checking").focus()
+        send(camera.reject(2))
+        expect(page.locator("#present .name")).to_have_text(["Stranger", names[0]])
+        expect(page.locator(".box")).to_have_text(["MD", "Stranger"])
+        page.keyboard.press("Enter")
+        expect(page.locator("#details")).to_contain_text("Still in view")
+        send(camera.identify(2, names[1]), camera.leave(2))
+        expect(page.locator("#details h3")).to_have_text(names[1])
+        expect(page.locator("#details")).not_to_contain_text("Still in view")
+        page.reload()
+        expect(page.locator("#details h3")).to_have_text(names[1])
+
+
+def test_the_history_holds_its_place_and_filters_and_says_when_it_fails(page, tmp_path):
+    camera, rows = SimulatedCamera("door", live=False), page.locator("#visits li")
+    with Publisher(ANY_PORT) as publisher:
+        with serve_dashboard([publisher.address], history=tmp_path / "h", port=0) as url:
+
+            def visits(tracks, name):
+                for event in (e for track in tracks for e in camera.visit(track, name)):
+                    publisher.send(event)
+
+            assert publisher.poll(PATIENCE_S)
+            visits(range(120), "Anna"), visits([120], "Joanna")
+            for event in (camera.arrive(121), camera.identify(121, "Anna")):
+                publisher.send(event)
+            until(lambda: Client(url).get("counts")["known"] == 122)
+            page.goto(url + "#history")
+            expect(page.get_by_label("Person", exact=True).locator("option")).to_have_count(3)
+            page.get_by_label("Person", exact=True).select_option("Anna")
+            expect(page.locator("#visits").get_by_text("Joanna")).to_have_count(0)
+            expect(rows).to_have_count(50)
+            page.get_by_text("Show older").click()
+            expect(rows).to_have_count(100)
+            rows.nth(60).evaluate("row => row.scrollIntoView()")
+            read = page.locator(f'[data-key="{rows.nth(60).get_attribute("data-key")}"]')
+            top = read.bounding_box()["y"]
+
+            publisher.send(camera.leave(121))
+            visits([122, 123], "Anna")
+            expect(page.locator("#newer")).to_have_text("Show 2 new visits")
+            expect(rows.first).not_to_contain_text("In view")
+            assert (rows.count(), read.bounding_box()["y"]) == (100, top)
+            page.wait_for_function("() => location.hash.includes('at=')")
+            page.reload()
+            expect(read).to_be_in_viewport()
+            page.get_by_role("link", name="Roll").click()
+            expect(page.locator("#seen .name")).to_have_text(["Anna", "Joanna"])
+            page.go_back()
+            expect(read).to_be_in_viewport()
+            expect(page.get_by_label("Person", exact=True)).to_have_value("Anna")
+            with page.expect_download() as download:
+                page.get_by_role("button", name="Export CSV").click()
+            lines = download.value.path().read_text("utf-8-sig").splitlines()
+            assert (len(lines), {row["ended"][-5:] for row in csv.DictReader(lines)}) == (
+                124,
+                {"+0900"},
+            )
+
+        page.get_by_label("Search").fill("yard")
+        expect(page.locator("#visits")).to_have_attribute("data-empty", re.compile("not be loaded"))
+        expect(rows).to_have_count(0)
+        page.get_by_role("button", name="Export CSV").click()
+        expect(page.locator("#notice")).to_contain_text("does not answer")

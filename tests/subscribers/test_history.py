@@ -1,5 +1,7 @@
 import csv
 import io
+import itertools
+import math
 import random
 import sqlite3
 import stat
@@ -26,6 +28,8 @@ from edgeface.subscribers.dashboard.history import (
     save,
 )
 from edgeface.subscribers.dashboard.recorder import Recorder
+from edgeface.subscribers.dashboard.relabelling import relabel
+from edgeface.subscribers.dashboard.roll import roll
 from edgeface.subscribers.dashboard.search import Query, search, snapshot_of
 from edgeface.subscribers.site import Visit, first_id_at
 
@@ -71,6 +75,91 @@ def test_search_by_name_camera_state_and_time(database):
     assert names(database, text="pi/yard") == names(database, since=2) == [None, "100%_ 사진"]
     assert names(database, text="yard", state="stranger") == [None]
     assert names(database, text="' OR 1=1 --") == names(database, text="zoe", state="unsure") == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        *(("Soren", "Søren"), ("Lucja", "Łucja"), ("Yilmaz", "Y\u0131lmaz"), ("strasse", "Straße")),
+        *(("O\u2019Brien", "O'Brien"), ("Núñez, José", "José Núñez"), ("anne marie", "Anne-Marie")),
+    ],
+)
+def test_search_finds_a_name_however_it_is_typed(database, typed, name):
+    save(database, [visit(1, name), visit(2, "Ada")])
+    assert names(database, text=typed) == [name]
+
+
+def test_the_pickers_are_exact(database):
+    save(database, [visit(1, "Anna", "door2"), visit(2, "Joanna"), visit(3, None, "annex")])
+    assert names(database, text="ann") == [None, "Joanna", "Anna"]
+    assert names(database, person="Anna") == names(database, camera="pi/door2") == ["Anna"]
+    assert (
+        names(database, camera="pi/door")
+        == names(database, camera="pi/door", text="anna")
+        == ["Joanna"]
+    )
+    assert names(database, person="Anna", camera="pi/door") == names(database, person="anna") == []
+
+
+@pytest.mark.parametrize("stay_s", [120, 3 * DAY])
+def test_the_last_seen_comes_first_and_a_visit_counts_for_every_day_it_touches(database, stay_s):
+    midnight = 10 * DAY
+    stays = {"Long": (-60, stay_s), "Before": (-50, 5), "After": (10, 5)}
+    save(database, [visit(midnight + at, name, duration=s) for name, (at, s) in stays.items()])
+    assert names(database) == ["Long", "After", "Before"]
+    assert names(database, since=midnight - DAY, until=midnight) == ["Long", "Before"]
+    assert names(database, since=midnight, until=midnight + DAY) == ["Long", "After"]
+    assert roll(database, midnight, midnight + DAY, ["Before"]) == [
+        ("After", midnight + 10, midnight + 15, 1),
+        ("Before", None, None, 0),
+        ("Long", midnight, midnight + min(stay_s - 60, DAY), 1),
+    ]
+
+
+def test_paging_gives_every_match_once_whatever_the_filters(database):
+    dice = random.Random(0)
+    visits = [
+        visit(
+            1000 + 20 * n,
+            dice.choice(["Anna", "Joanna", None]),
+            dice.choice(["door", "annex"]),
+            duration=dice.choice([0, 20, 40, 900]),
+            cause=dice.choice(["gone"] * 9 + [None]),
+        )
+        for n in range(150)
+    ]
+    save(database, visits)
+    options = (
+        [None, "Anna"],
+        [None, "pi/door"],
+        ["", "jo", "annex"],
+        [None, "stranger"],
+        [None, 2500],
+    )
+    for person, camera, text, state, until_s in itertools.product(*options):
+        query = Query(
+            person=person, camera=camera, text=text, state=state, since=1500, until=until_s
+        )
+        found = []
+        while rows := search(database, query, 7):
+            found += [row.id for row in rows]
+            query = query.model_copy(update={"before": rows[-1].place})
+        assert sorted(found) == [
+            v.id
+            for v in visits
+            if (person in (None, v.name) and camera in (None, f"pi/{v.camera}"))
+            and (state in (None, v.state) and text in f"{v.name} {v.camera}".lower())
+            and (v.cause is None or v.started + v.duration >= 1500)
+            and v.started < (until_s or math.inf)
+        ]
+
+
+def test_a_label_given_by_a_user_outlasts_the_rest_of_the_visit(path, database):
+    save(database, going_on := [visit(1, None, cause=None), visit(2, "Ada", cause=None)])
+    relabel(path, [going_on[0].id], ("Bea", "p2"), "model")
+    relabel(path, [going_on[1].id], None, "model")
+    save(database, [replace(each, cause="gone") for each in going_on])
+    assert names(database, ended=True) == [None, "Bea"]
 
 
 def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
@@ -209,6 +298,7 @@ def test_the_csv_is_whole_and_holds_no_formula(path, database, monkeypatch):
     cells = {
         "=1+1": "'=1+1",
         " @SUM(A1)": "' @SUM(A1)",
+        "Smith; =x": "Smith; =x",
         "x;-2+3": "x;'-2+3",
         'O\'Neil, "Zoë"': 'O\'Neil, "Zoë"',
         "<b>=1+1": "<b>=1+1",

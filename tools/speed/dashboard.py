@@ -1,14 +1,15 @@
 """The dashboard under a busy site and a long history, with its page open in Chromium.
 
-python -m tools.speed.dashboard [--cameras 50] [--visits 1000000] [--picture FILE]
+python -m tools.speed.dashboard [--cameras 50] [--visits 1000000] [--embedder sface]
 """
 
 import argparse
 import itertools
+import json
 import queue
 import random
 import shutil
-import statistics
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -20,20 +21,27 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 import cv2
+import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from edgeface.apps.teaching.snapshot_faces import MOST_COMPARED
+from edgeface.arrays import unit
 from edgeface.events import Event, ImageHeader, Publisher
 from edgeface.media.bundled import PORTRAIT
+from edgeface.model.metadata import EncoderInfo
+from edgeface.runtime.jpegs import encode
 from edgeface.subscribers.dashboard.history import create_history, open_history, save
 from edgeface.subscribers.site import Visit, first_id_at
+from tools.speed.teaching import crowded_model, report
 from tools.support.simulated import HEIGHT, WIDTH, SimulatedCamera
 
 PEOPLE = 2000
 CAMERAS_A_DEVICE = 5
 # Each camera has a face in view at all times, and a new visit after this many tenths of a second.
 VISIT_TICKS = 50
-REPEATS = 15
+# The newest visits have snapshots, and this many strangers return among them.
+STRANGERS = 500
 
 
 def _past_visits(count: int, cameras: int) -> Iterator[Visit]:
@@ -50,10 +58,26 @@ def _past_visits(count: int, cameras: int) -> Iterator[Visit]:
             started,
             since=started,
             live=True,
+            duration=dice.expovariate(1 / 20),
+            model_file="site",
             state="known" if name else "unsure" if luck < 0.001 else "stranger",
             name=name,
             cause="gone",
         )
+
+
+def _add_faces(database: sqlite3.Connection, encoder: EncoderInfo, jpeg: bytes) -> None:
+    """As the dashboard would have left them, which for this many takes minutes."""
+    dice = np.random.default_rng(0)
+    newest = "SELECT id, person_id FROM visits ORDER BY id DESC LIMIT ?"
+    with database:
+        for visit, person in database.execute(newest, [MOST_COMPARED]).fetchall():
+            vector = unit(dice.standard_normal(encoder.dimensions, np.float32)).tobytes()
+            group = None if person else int(dice.integers(STRANGERS))
+            database.execute("INSERT INTO snapshots VALUES (?, ?)", [visit, jpeg])
+            database.execute(
+                "INSERT INTO faces VALUES (?, ?, 0, ?, ?)", [visit, encoder.id, group, vector]
+            )
 
 
 def _tick(camera: SimulatedCamera, tick: int, guests: "queue.Queue[str]") -> Iterator[Event]:
@@ -105,15 +129,6 @@ def _site(count: int, guests: "queue.Queue[str]") -> Iterator[list[str]]:
         yield [publisher.address for publisher in publishers]
 
 
-def _report(what: str, act: Callable[[], object], repeats: int = REPEATS) -> None:
-    times_ms = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        act()
-        times_ms.append(1000 * (time.perf_counter() - began))
-    print(f"{what:44} median {statistics.median(times_ms):7.0f} ms, worst {max(times_ms):7.0f} ms")
-
-
 def _measure(url: str, page: Page, guests: "queue.Queue[str]", server: psutil.Process) -> None:
     def fetch(path: str, body: bytes | None = None) -> Callable[[], object]:
         return lambda: urlopen(Request(url + path, body, {"X-Edgeface": "1"})).read()
@@ -126,7 +141,11 @@ def _measure(url: str, page: Page, guests: "queue.Queue[str]", server: psutil.Pr
     server.cpu_percent()
     page.wait_for_timeout(10_000)
     print(f"{server.cpu_percent():.0f}% of a core, {server.memory_info().rss / 1e6:.0f} MB")
-    _report("from `identified` to the name on the page", greet)
+    report("from `identified` to the name on the page", greet)
+    now = time.time()
+    visit = json.load(urlopen(f"{url}api/visits?state=stranger&until={now - 600}"))["visits"][0][
+        "id"
+    ]
     for what, path in {
         "the live state": "api/live",
         "today's counts": f"api/counts?since={time.time() - 86_400}",
@@ -136,14 +155,22 @@ def _measure(url: str, page: Page, guests: "queue.Queue[str]", server: psutil.Pr
         "text that matches every name": "api/visits?text=person",
         "text that matches nothing": "api/visits?text=nobody",
         "a rare state on every camera": "api/visits?text=cam&state=unsure",
+        "one person on one camera": "api/visits?person=Person+7&camera=box0/cam1",
+        "the pickers": "api/choices",
+        "a day's roll": f"api/roll?since={now - 2 * 86_400}&until={now - 86_400}",
+        "the People page": "api/people",
+        "a search of people": "api/people?text=son+12",
+        "one person's page": "api/person?name=Person+7",
+        "returning strangers": "api/strangers?limit=24",
+        "likely names and like visits": f"api/advice?visit={visit}",
     }.items():
-        _report(what, fetch(path))
+        report(what, fetch(path))
     for what, slow in {
         "exporting everything": fetch("api/visits.csv"),
         "erasing one person": fetch("api/erase", b'{"name": "Person 1234"}'),
     }.items():
-        (job := threading.Thread(target=_report, args=(what, slow, 1))).start()
-        _report(f"a name to the page while {what}", greet, 5)
+        (job := threading.Thread(target=report, args=(what, slow, 1))).start()
+        report(f"a name to the page while {what}", greet, 5)
         job.join()
 
 
@@ -151,17 +178,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cameras", type=int, default=50)
     parser.add_argument("--visits", type=int, default=1_000_000)
-    parser.add_argument("--picture", type=Path, help="save a screenshot of the page")
+    parser.add_argument("--embedder", default="sface")
     options = parser.parse_args()
     guests: queue.Queue[str] = queue.Queue()
     with ExitStack() as stack:
         history = Path(stack.enter_context(tempfile.TemporaryDirectory()), "history.sqlite")
+        encoder = crowded_model(model := history.with_name("site.onnx"), options.embedder, PEOPLE)
+        head = cv2.resize(cv2.imread(str(PORTRAIT))[50:370, 100:420], (256, 256))
         create_history(history)
         with open_history(history) as database:
             save(database, _past_visits(options.visits, options.cameras))
+            _add_faces(database, encoder, encode(head))
         print(f"{options.visits} visits in {history.stat().st_size / 1e6:.0f} MB")
         addresses = stack.enter_context(_site(options.cameras, guests))
-        command = ["-m", "edgeface", "dashboard", *addresses, "--port", "0", "--history"]
+        command = [
+            "-m",
+            "edgeface",
+            "dashboard",
+            *addresses,
+            "--port",
+            "0",
+            "-m",
+            str(model),
+            "--history",
+        ]
         server = stack.enter_context(
             subprocess.Popen([sys.executable, *command, history], stdout=subprocess.PIPE, text=True)
         )
@@ -171,8 +211,6 @@ def main() -> None:
         page = chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(url)
         _measure(url, page, guests, psutil.Process(server.pid))
-        if options.picture:
-            page.screenshot(path=options.picture)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,12 @@ from edgeface.people.read_media import MediaFile
 from edgeface.people.report import Report
 from edgeface.people.saved_photos import views_folder
 from edgeface.people.sources import mark_of, unchanged_file
-from edgeface.people.views import PORTRAIT_REACH, portrait_jpeg
+from edgeface.people.views import PORTRAIT_REACH
 from edgeface.rectangles import Box
+from edgeface.runtime.jpegs import encode, head_of
 
-# A picture on the page is framed like a snapshot: this share of a saved portrait, at this size.
-_SHOWN_SHARE, _SHOWN_PX = 0.66, 256
+# A saved view's face, a little smaller so that the black margin around a snapshot does not show.
+_SAVED_FACE_SHARE = 0.9 / (2 * PORTRAIT_REACH)
 
 
 def add_views(
@@ -62,7 +63,8 @@ def picture_of(view: ViewSet, loaded: Loaded) -> bytes | None:
         else:
             picture = read_photo(file)
             whole = Box(0, 0, picture.width, picture.height)
-            boxes = [whole.grown(1 / (2 * PORTRAIT_REACH))]
+            boxes = [whole.grown(_SAVED_FACE_SHARE)]
     except EdgefaceError:
         return None
-    return portrait_jpeg(picture, boxes[-1].grown(_SHOWN_SHARE), _SHOWN_PX) if boxes else None
+    head = head_of(picture, boxes[-1]) if boxes else None
+    return None if head is None else encode(head)

@@ -83,7 +83,9 @@ async function readSite() {
   $('nav [href="#strangers"]').hidden = !site.model?.groups;
   $("#fitted").hidden = !site.model?.fixed;
   const days = site.retention_days;
-  setText($("#retention"), days ? `Visits are kept for ${counted(days, "day")}.` : "All visits are kept.");
+  for (const line of document.querySelectorAll(".retention")) {
+    setText(line, days ? `Visits are kept for ${counted(days, "day")}.` : "All visits are kept.");
+  }
 }
 
 async function followSite() {

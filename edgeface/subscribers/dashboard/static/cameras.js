@@ -10,9 +10,9 @@ const PREVIEW_MS = 200;
 const NO_PREVIEW_MS = 1000;
 // Pictures fetched in each PREVIEW_MS, at most. A wall of tiles takes turns.
 const MOST_AT_ONCE = 8;
-// With more faces than this on a tile, names would overprint, and only strangers keep their word.
-const CROWD = 3;
+// In letters, and a label's size in pixels: a letter's width, its margins, and its height.
 const LONGEST_LABEL = 22;
+const [LETTER_PX, MARGINS_PX, LINE_PX] = [7.5, 24, 22];
 
 const onScreen = new Set();
 const watcher = new IntersectionObserver((changes) => {
@@ -36,8 +36,15 @@ function heading(camera) {
   return `${camera.camera} on ${twins.filter((other) => other.device === camera.device).length < 2 ? camera.device : address}`;
 }
 
-function label(face, crowded) {
-  if (crowded && face.state !== "stranger") return mark(face);
+/** Names that would overprint give way to initials. "Stranger" never does. */
+function label(face, others, scale) {
+  const spot = ({ box: [x, y, w, h] }) => [(x + w / 2) * scale, (y + h) * scale];
+  const touches = (other) => other !== face && Math.abs(spot(other)[1] - spot(face)[1]) < LINE_PX &&
+    Math.abs(spot(other)[0] - spot(face)[0]) < ((shortened(face).length + shortened(other).length) / 2) * LETTER_PX + MARGINS_PX;
+  return face.state !== "stranger" && others.some(touches) ? mark(face) : shortened(face);
+}
+
+function shortened(face) {
   // The middle goes, since names often differ only in their ends.
   const letters = [...title(face)];
   const half = LONGEST_LABEL / 2;
@@ -89,6 +96,7 @@ function drawTile(tile, camera) {
   const [width, height] = camera.size ?? [0, 0];
   if (width && height) $(".frame", tile).style.setProperty("--aspect", width / height);
   const inView = width && height ? camera.faces.filter((face) => face.box) : [];
+  const scale = inView.length > 1 && $(".frame", tile).clientWidth / width;
   fill($(".boxes", tile), "#box", inView, (face) => face.id, (box, face) => {
     const [x, y, w, h] = face.box;
     const share = (part, whole) => `${(100 * part) / whole}%`;
@@ -100,7 +108,7 @@ function drawTile(tile, camera) {
     box.classList.toggle("low", y + h > 0.86 * height);
     box.classList.toggle("high", y < 0.14 * height);
     setTone(box, face.state);
-    setText($(".name", box), label(face, inView.length > CROWD));
+    setText($(".name", box), label(face, inView, scale));
   });
 }
 

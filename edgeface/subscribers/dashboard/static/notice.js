@@ -3,8 +3,8 @@
 import { $, setText, setTone } from "./dom.js";
 import { change } from "./server.js";
 
-// A message with nothing to read or undo goes by itself.
-const PLAIN_MS = 6000;
+// A message with nothing to read or undo soon goes, and any other when it is too late to undo.
+const [PLAIN_MS, LASTING_MS] = [6000, 600000];
 const notice = $("#notice");
 let timer;
 
@@ -19,7 +19,7 @@ export function tell(text, { notes = [], undo = null, tone = "plain" } = {}) {
   };
   notice.hidden = false;
   clearTimeout(timer);
-  if (!undo && !notes.length && tone === "plain") timer = setTimeout(dismiss, PLAIN_MS);
+  timer = setTimeout(dismiss, undo || notes.length || tone !== "plain" ? LASTING_MS : PLAIN_MS);
 }
 
 export const complain = (error) => tell(error.message, { tone: "bad" });

@@ -97,6 +97,9 @@ form.onsubmit = async (event) => {
     force = error.status === DOUBTFUL;
     setText($(".error", dialog), error.message + (force ? "\nA wrong picture can give someone else this name." : ""));
     if (force) setText(submit, "It is them: use it anyway");
+    // A second Enter, pressed in haste, must not be taken for that.
+    if (force) $(".cancel", dialog).focus();
+    $(".error", dialog).scrollIntoView({ block: "center" });
   } finally {
     submit.ariaBusy = "false";
   }

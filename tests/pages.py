@@ -1,0 +1,90 @@
+"""A dashboard that has a model, and its URLs as the page uses them."""
+
+import json
+import secrets
+import time
+from contextlib import contextmanager
+from functools import partial
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import cv2
+from wire import dead_address
+
+from edgeface.apps.teaching.extension import teaching
+from edgeface.files import file_id
+from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
+from edgeface.subscribers.dashboard.server import serve_dashboard
+from edgeface.subscribers.site import Visit, first_id_at
+
+
+def jpeg(bgr):
+    return cv2.imencode(".jpg", bgr)[1].tobytes()
+
+
+def form(*contents, field="file"):
+    """A multipart body, and its header."""
+    edge = secrets.token_hex(16).encode()
+    head = b'--%b\r\nContent-Disposition: form-data; name="%b"; filename="%d.jpg"\r\n\r\n%b\r\n'
+    parts = [head % (edge, field.encode(), n, each) for n, each in enumerate(contents, 1)]
+    kind = {"Content-Type": f"multipart/form-data; boundary={edge.decode()}"}
+    return b"".join(parts) + b"--%b--\r\n" % edge, kind
+
+
+class Client:
+    def __init__(self, url, model=None, history=None):
+        self.url, self.model, self.history = url, model, history
+        self._clock = time.time() - 1000
+
+    def send(self, method, path, body=None, headers=None, **parameters):
+        """The status, and the answer as JSON, text or bytes."""
+        url = f"{self.url}api/{path}?{urlencode(parameters)}"
+        try:
+            response = urlopen(Request(url, body, headers or {}, method=method), timeout=60)
+        except HTTPError as refusal:
+            response = refusal
+        with response:
+            kind, content = response.headers.get_content_type(), response.read()
+        read = {"application/json": json.loads, "image/jpeg": bytes}.get(kind, bytes.decode)
+        return response.status, read(content)
+
+    def get(self, path, **parameters):
+        status, answer = self.send("GET", path, **parameters)
+        assert status < 300, answer
+        return answer
+
+    def post(self, path, expect=200, **given):
+        status, answer = self.send("POST", path, json.dumps(given).encode(), {"X-Edgeface": "1"})
+        assert status == expect, answer
+        return answer
+
+    def upload(self, name, *contents, **parameters):
+        body, kind = form(*contents)
+        return self.send(
+            "POST", "photos", body, kind | {"X-Edgeface": "1"}, name=name, **parameters
+        )
+
+    def visit(self, bgr, name=None, camera="door"):
+        """Put a visit with this snapshot into the history, and give its id."""
+        self._clock += 10
+        fields = {"state": "known" if name else "stranger", "name": name, "cause": "gone"}
+        at, file = self._clock, file_id(self.model)
+        visit = Visit(first_id_at(at), "pi", camera, at, at, True, model_file=file, **fields)
+        with open_history(self.history) as database:
+            save(database, [visit, Snapshot(visit.id, jpeg(bgr))])
+        return str(visit.id)
+
+    def names(self):
+        """Of the visits, the oldest first."""
+        return [visit["name"] for visit in reversed(self.get("visits")["visits"])]
+
+
+@contextmanager
+def teaching_page(model, api_key=None, **options):
+    history, extend = model.with_name("history.sqlite"), partial(teaching, model, api_key=api_key)
+    with (
+        dead_address() as nobody,
+        serve_dashboard([nobody], history=history, port=0, extend=extend, **options) as url,
+    ):
+        yield Client(url, model, history)

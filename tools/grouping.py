@@ -1,0 +1,78 @@
+"""How well returning strangers are grouped: python -m tools.grouping [--check]
+
+Each photo of the calibration people is a stranger's snapshot, in a real history.
+"""
+
+import argparse
+import random
+import sqlite3
+import statistics
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import cv2
+
+from edgeface.apps.teaching.served_model import Loaded
+from edgeface.apps.teaching.snapshot_faces import embed_some, group_new
+from edgeface.encoders.pretrained import load_embedder
+from edgeface.people.gallery import Gallery
+from edgeface.runtime.jpegs import encode
+from edgeface.subscribers.dashboard.history import Snapshot, create_history, open_history, save
+from edgeface.subscribers.site import Visit
+from tools.support.data import DATA, read_protocol
+from tools.support.peer import SFACE
+
+ORDERS = 10
+# Percentages that `--check` holds every order to.
+MOST_MIXED, LEAST_JOINED = 2, 80
+
+
+def _one_order(
+    database: sqlite3.Connection, loaded: Loaded, people: list[str], seed: int
+) -> tuple[float, float]:
+    """The share of groups that hold two people, and of returns that are in their person's group."""
+    faces = database.execute("SELECT id, encoder, rise, vector FROM faces").fetchall()
+    random.Random(seed).shuffle(faces)
+    with database:
+        database.execute("DELETE FROM faces")
+        for visit, (photo, *face) in enumerate(faces):
+            database.execute("INSERT INTO faces VALUES (?, ?, ?, NULL, ?)", [visit, *face])
+            people.append(people[photo])
+    del people[: len(faces)]
+    group_new(database, loaded)
+    groups: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for visit, group in database.execute("SELECT id, stranger FROM faces WHERE stranger NOT NULL"):
+        groups[group][people[visit]] += 1
+    shown = [group for group in groups.values() if group.total() > 1]
+    joined = sum(max(1, *(group[person] for group in shown)) - 1 for person in set(people))
+    mixed = sum(len(group) > 1 for group in shown)
+    return 100 * mixed / len(shown), 100 * joined / (len(people) - len(set(people)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.grouping", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="exit 1 if a figure is too poor")
+    options = parser.parse_args()
+    if not DATA.is_dir():
+        parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
+    encoder, rows = load_embedder(SFACE), read_protocol("calibration")
+    loaded, people = Loaded(encoder.empty().load(), Gallery(encoder)), [row.person for row in rows]
+    with tempfile.TemporaryDirectory() as folder:
+        create_history(history := Path(folder, "history"))
+        with open_history(history) as database:
+            for visit, row in enumerate(rows):
+                seen = Visit(visit, "box", "door", visit, visit, True, state="stranger")
+                save(database, [seen, Snapshot(visit, encode(cv2.imread(str(row.path))))])
+            embed_some(database, loaded, len(rows), len(rows))
+            results = [_one_order(database, loaded, people, seed) for seed in range(ORDERS)]
+    mixed, joined = zip(*results, strict=True)
+    print("| % | Mean | Worst order |\n|---|---|---|")
+    print(f"| Groups that hold two people | {statistics.mean(mixed):.1f} | {max(mixed):.1f} |")
+    print(f"| Returns that join their group | {statistics.mean(joined):.1f} | {min(joined):.1f} |")
+    sys.exit(options.check and (max(mixed) > MOST_MIXED or min(joined) < LEAST_JOINED))
+
+
+if __name__ == "__main__":
+    main()

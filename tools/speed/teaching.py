@@ -1,0 +1,113 @@
+"""The People page, teaching and CompreFace's API, on small and large models.
+
+python -m tools.speed.teaching [--people 10 2000 10000] [--embedder sface]
+"""
+
+import argparse
+import base64
+import json
+import secrets
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.request import Request, urlopen
+
+import cv2
+import numpy as np
+
+from edgeface.apps.teaching.extension import teaching
+from edgeface.arrays import unit
+from edgeface.encoders.pretrained import load_embedder
+from edgeface.encoders.view_set import ViewSet
+from edgeface.events import Publisher
+from edgeface.media.bundled import PORTRAIT
+from edgeface.model.metadata import EncoderInfo
+from edgeface.people.gallery import Gallery
+from edgeface.people.store import write_model
+from edgeface.runtime.jpegs import encode
+from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
+from edgeface.subscribers.dashboard.server import serve_dashboard
+from edgeface.subscribers.site import Visit, first_id_at
+
+VIEWS = 3
+REPEATS, CHANGES = 15, 3
+
+
+def crowded_model(path: Path, embedder: str, people: int) -> EncoderInfo:
+    """Its people's views are random."""
+    encoder, dice = load_embedder(embedder), np.random.default_rng(0)
+    vectors = unit(dice.standard_normal((people, VIEWS, encoder.info.dimensions), np.float32))
+    folder = {f"Person {number}": ViewSet.of(own) for number, own in enumerate(vectors)}
+    write_model(path, Gallery(encoder, folder).contents())
+    return encoder.info
+
+
+def report(what: str, act: Callable[[], object], repeats: int = REPEATS) -> None:
+    _print(what, [_timed(act) for _ in range(repeats)])
+
+
+def _timed(act: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    act()
+    return 1000 * (time.perf_counter() - began)
+
+
+def _print(what: str, times_ms: list[float]) -> None:
+    median = statistics.median(times_ms)
+    print(f"{what:44} median {median:7.0f} ms, worst {max(times_ms):7.0f} ms", flush=True)
+
+
+def _measure(url: str, key: str, visit: int) -> None:
+    def ask(path: str, method: str = "GET", **given: object) -> Any:
+        body, headers = json.dumps(given).encode(), {"X-Edgeface": "1", "x-api-key": key}
+        request = Request(f"{url}api/{path}", body if given else None, headers, method=method)
+        return json.load(urlopen(request))
+
+    image, api = base64.b64encode(PORTRAIT.read_bytes()).decode(), "v1/recognition"
+    report("the People page", lambda: ask("people"))
+    report("a search of people", lambda: ask("people?text=son+1"))
+    report("likely names and like visits", lambda: ask(f"advice?visit={visit}"))
+    report("API: recognize", lambda: ask(f"{api}/recognize", "POST", file=image))
+    report("API: list the examples", lambda: ask(f"{api}/faces"))
+    changes: dict[str, Callable[[], object]] = {
+        "This is...": lambda: ask("this-is", "POST", visit=visit, name="A", visits=[]),
+        "rename": lambda: ask("rename", "POST", name="A", new="B"),
+        "API: add an example": lambda: ask(f"{api}/faces?subject=B", "POST", file=image),
+        "forget": lambda: ask("forget", "POST", name="B"),
+    }
+    times_ms: dict[str, list[float]] = {what: [] for what in changes}
+    for _ in range(CHANGES):
+        for what, change in changes.items():
+            # Each counts until the page shows the new model.
+            times_ms[what].append(_timed(change) + _timed(lambda: ask("people")))
+        visit += 1
+    for what, each in times_ms.items():
+        _print(what, each)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=[10, 2000, 10_000])
+    parser.add_argument("--embedder", default="sface")
+    options = parser.parse_args()
+    head, now = encode(cv2.imread(str(PORTRAIT))[50:370, 100:420]), time.time()
+    for people in options.people:
+        with tempfile.TemporaryDirectory() as folder, Publisher("tcp://127.0.0.1:*") as device:
+            model, history, key = Path(folder, "site.onnx"), Path(folder, "h"), secrets.token_hex()
+            crowded_model(model, options.embedder, people)
+            print(f"{people} people, {model.stat().st_size / 1e6:.0f} MB")
+            extend, first = partial(teaching, model, api_key=key), first_id_at(now)
+            with serve_dashboard([device.address], history=history, port=0, extend=extend) as url:
+                with open_history(history) as database:
+                    for visit in range(first, first + CHANGES):
+                        seen = Visit(visit, "box", "door", now, now, True, cause="gone")
+                        save(database, [seen, Snapshot(visit, head)])
+                _measure(url, key, first)
+
+
+if __name__ == "__main__":
+    main()
