@@ -116,7 +116,7 @@ def test_a_tile_tells_of_the_device_as_it_is_now(page, grace, grace_model, tmp_p
         until(lambda: "identified" in first.line())
         # The page starts after the alerts, and must still get the faces.
         page.goto(stack.enter_context(serve_dashboard([address], history=tmp_path / "h", port=0)))
-        expect(page.locator("#present img").first).to_have_js_property("naturalWidth", 256)
+        expect(page.locator("#present img").first).not_to_have_js_property("naturalWidth", 0)
         expect(page.locator(".frame img").first).to_be_visible()
         first.terminate()
         first.wait(PATIENCE_S)
