@@ -19,8 +19,9 @@ from edgeface import Model, Pipeline
 from edgeface.events.types import Arrived, Face, Identified
 from edgeface.media.clip import read_clip
 from edgeface.rectangles import Box
+from tools.accuracy.product import ENCODERS
 from tools.support import scenes
-from tools.support.peer import SFACE, Peer
+from tools.support.peer import Peer
 from tools.support.scenes import FPS, StagedFrame
 
 LONGEST_WRONG_S = 0.3
@@ -103,14 +104,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=1, help="take every Nth pair of people")
     every, passed = parser.parse_args().every, []
-    for name, choice in {
-        "SFace": {"embedder": SFACE},
-        "Built in": {"compensation": "scwad"},
-    }.items():
+    for name in ("SFace", "Built in"):
         print(name)
         with tempfile.TemporaryDirectory() as folder:
             passed.append(
-                check(Model.open(scenes.train_half(Path(folder), "half", **choice)), every)
+                check(Model.open(scenes.train_half(Path(folder), "half", **ENCODERS[name])), every)
             )
     sys.exit(not all(passed))
 

@@ -107,7 +107,7 @@ class Thresholds(BaseModel, frozen=True):
     # Varied views make a person's own scores higher. At the most, they raise these two this far.
     name_rise: float = 0
     floor_rise: float = 0
-    # The mean cosine between one person's photos from different occasions.
+    # Views that agree better than this, in their mean cosine, partly repeat one occasion.
     usual_agreement: float = Field(default=0.5, lt=1)
     # The unit of the margins around the bar and the floor.
     doubt: float = Field(gt=0)

@@ -59,7 +59,7 @@ class Track:
         self._appearance_tells = False
         # How like that appearance the last accepted observation was.
         self.constancy: float | None = None
-        self._last_accepted = self.observation
+        self._last_match: Match | None = None
         self.verdict: State = "unsure"
         self.person: Person | None = None
         self.row: int | None = None
@@ -126,7 +126,7 @@ class Track:
         self.observation, self.observed_s = replace(self.observation, match=None), -math.inf
         if not same_encoder:
             self._appearance, self._appearance_tells = None, False
-            self._last_accepted = self.observation
+            self._last_match = None
         if self.row is not None:
             self.row = next(iter(np.flatnonzero(earlier_rows == self.row).tolist()), None)
 
@@ -149,22 +149,21 @@ class Track:
 
     def _differs_unnamed(self, observation: Observation, same_face: float) -> bool:
         """Whether a view that is unlike an unnamed track's appearance shows someone else."""
-        announced = self.verdict == "stranger"
-        if announced and observation.match and observation.match.state == "known":
-            return (
-                True  # A name must not join a visit that was a stranger's, however poor the view.
-            )
-        if not observation.telling:
+        announced, match, last = self.verdict == "stranger", observation.match, self._last_match
+        if match is None:
             return False
-        # A walker's views drift far, so only an abrupt change between two good ones counts.
-        if (last := self._last_accepted).telling and last.match:
-            return (observation.likeness(last.match.embedding) or 0) < same_face
-        # After poor views it takes a wide gap, and matters only if an alert would be lost.
-        return announced and (self.likeness(observation) or 0) < TUNING.far_share * same_face
+        if announced and match.state == "known":
+            return True  # However poor the view, a name must not join a stranger's visit.
+        # A walker's views drift far, so only an abrupt change between two clear ones counts.
+        if last and min(last.weight, match.weight) >= TUNING.clear_weight:
+            return float(last.embedding @ match.embedding) < same_face
+        # Among poorer views it takes a wide gap, and matters only if an alert would be lost.
+        far = (self.likeness(observation) or 0) < TUNING.far_share * same_face
+        return announced and observation.telling and far
 
     def _accept(self, time_s: float, observation: Observation) -> None:
         self.signal(Signal.CONFIRMED)
-        self.doubts, self._last_accepted = [], observation
+        self.doubts, self._last_match = [], observation.match
         self.stay(time_s)
         if (match := observation.match) is None:
             return

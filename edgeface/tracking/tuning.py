@@ -38,6 +38,8 @@ class Tuning:
     # Whether it is still the same face.
     # Talkers: a view of less weight is too poor to show that the face is, or is not, another's.
     telling_weight: float = 0.5
+    # Doorways: two views in a row of one walker agree if both have this much.
+    clear_weight: float = 0.8
     # Doorways: across poor views, one person's good ones kept this share of `same_face`.
     far_share: float = 0.6
     # Talkers: the share of a track's appearance that each good view replaces.

@@ -29,8 +29,8 @@ _STILL_THERE_PRESENCE = 2
 _STILL_THERE_SCORE = 0.45
 _IN_PLACE_OVERLAP = 0.7
 # Read the wrong way up, faces had a presence of about 3, and the right way up of over 20.
-_UPRIGHT_PRESENCE, _INVERTED_LEAD = 12, 8
-_INVERTED_SCORE = 0.5
+_UPRIGHT_PRESENCE, _TURNED_LEAD = 12, 8
+_TURNED_SCORE, _LEANING_RAD = 0.45, 0.3
 # The detector takes the eye of a face that fills its view for a face, with a score below this
 # and at least this share of the view. It then needs a view this many times as wide.
 _PART_SCORE, _PART_SHARE = 0.75, 1 / 3
@@ -132,17 +132,23 @@ class Finder:
             if landmarks and in_place and landmarks.presence >= _STILL_THERE_PRESENCE:
                 return landmarks
         closer = self._close_up(picture, expected.box, _STILL_THERE_SCORE)
-        inverted = math.cos(expected.square.roll_rad) < 0
-        return closer and (self._read(picture, closer, inverted=inverted) or unread(closer))
+        roll_rad = expected.square.roll_rad
+        turned_rad = roll_rad if math.cos(roll_rad) < math.cos(math.pi / 4) else None
+        return closer and (self._read(picture, closer, turned_rad) or unread(closer))
 
     def _check(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
         landmarks = self._read(picture, proposal)
         presence = landmarks.presence if landmarks else 0
-        if presence < _UPRIGHT_PRESENCE and proposal.score >= _INVERTED_SCORE:
-            # The detector takes an inverted face for an upright one, and the mesh half agrees.
-            turned = self._read(picture, proposal, inverted=True)
-            if turned and turned.presence >= presence + _INVERTED_LEAD:
-                landmarks = turned
+        if presence < _UPRIGHT_PRESENCE and proposal.score >= _TURNED_SCORE:
+            # The detector takes a face on its side for a leaning one, and an inverted one for
+            # upright, and the mesh half agrees.
+            lean_rad = (landmarks.square if landmarks else mesh_square_of(proposal)).roll_rad
+            sideways = [math.copysign(math.pi / 2, lean_rad)] * (abs(lean_rad) > _LEANING_RAD)
+            for roll_rad in (*sideways, math.pi):
+                turned = self._read(picture, proposal, roll_rad)
+                if turned and turned.presence >= presence + _TURNED_LEAD:
+                    landmarks = turned
+                    break
         if landmarks and (proposal.score >= _SURE_SCORE or landmarks.presence >= _SURE_PRESENCE):
             return landmarks
         faint = proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX
@@ -152,11 +158,11 @@ class Finder:
         return closer and (landmarks or self._read(picture, closer) or unread(closer))
 
     def _read(
-        self, picture: Picture, proposal: Detection, *, inverted: bool = False
+        self, picture: Picture, proposal: Detection, roll_rad: float | None = None
     ) -> FaceLandmarks | None:
         square = mesh_square_of(proposal)
-        if inverted and math.cos(square.roll_rad) > 0:
-            square = replace(square, roll_rad=square.roll_rad + math.pi)
+        if roll_rad is not None:
+            square = replace(square, roll_rad=roll_rad)
         landmarks = measure(self._networks, picture, square)
         return None if landmarks is None or is_new(landmarks.box, [proposal.box]) else landmarks
 

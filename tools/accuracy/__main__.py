@@ -1,7 +1,6 @@
 """python -m tools.accuracy [--check | --record]: prints the table of docs/accuracy.md."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -24,7 +23,6 @@ def main() -> int:
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
-    os.environ["EDGEFACE_NETS"] = str(DATA / "nets")
 
     print(f"| | {' | '.join(PROTOCOLS)} |\n{'|---' * (len(PROTOCOLS) + 1)}|")
     results: Results = {}

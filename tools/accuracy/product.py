@@ -24,11 +24,11 @@ from edgeface.vision.crop import crop
 from tools.accuracy.record import Figures, Verdict
 from tools.support.aligned import YALE, light_of
 from tools.support.data import DATA, Row
-from tools.support.peer import MOBILEFACENET
+from tools.support.peer import MOBILEFACENET, SFACE
 from tools.support.stills import TIGHT_SETS, off_centre_px, read_still, set_of
 
 ENCODERS: dict[str, dict[str, Any]] = {
-    "SFace": {},
+    "SFace": {"embedder": SFACE},
     "Built in": {"compensation": "scwad"},
     "Built in, scfa": {"compensation": "scfa"},
     "`--fit`": {"fit": True},
