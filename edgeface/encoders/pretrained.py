@@ -49,10 +49,10 @@ _LIMITS = (
     Limit(measure="sharpness", good=GOOD_SHARPNESS, poor=0.07, unusable=0.035, cost=0.2, drop=1.5),
     Limit(measure="turn_deg", good=25, poor=50, unusable=75, cost=0, drop=2),
     Limit(measure="covered", good=0, poor=1, unusable=2, cost=0, drop=2),
-    Limit(measure="presence", good=14, poor=5, unusable=0, cost=0, drop=2),
+    Limit(measure="presence", good=12, poor=3, unusable=0, cost=0, drop=2),
 )
 # A clear face gives SFace's vector a length of about 12.3.
-_SFACE_STRENGTH = Limit(measure="strength", good=10.6, poor=8.5, unusable=6.5, cost=0, drop=2)
+_SFACE_STRENGTH = Limit(measure="strength", good=10.2, poor=8, unusable=6.5, cost=0, drop=2)
 # Read off `python -m tools.thresholds`, on the background and calibration people.
 SFACE_THRESHOLDS = Thresholds(
     name=0.38,

@@ -156,7 +156,9 @@ class Track:
             return True  # However poor the view, a name must not join a stranger's visit.
         # A walker's views drift far, so only an abrupt change between two clear ones counts.
         if last and min(last.weight, match.weight) >= TUNING.clear_weight:
-            return float(last.embedding @ match.embedding) < same_face
+            walking = abs(self._velocity) > TUNING.walking_widths_per_s * self.landmarks.box.width
+            least = same_face * (TUNING.far_share if walking else 1)
+            return float(last.embedding @ match.embedding) < least
         # Among poorer views it takes a wide gap, and matters only if an alert would be lost.
         far = (self.likeness(observation) or 0) < TUNING.far_share * same_face
         return announced and observation.telling and far

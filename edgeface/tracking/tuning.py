@@ -40,8 +40,9 @@ class Tuning:
     telling_weight: float = 0.5
     # Doorways: two views in a row of one walker agree if both have this much.
     clear_weight: float = 0.8
-    # Doorways: across poor views, one person's good ones kept this share of `same_face`.
+    # Doorways: across poor views, or at a walk, one person's kept this share of `same_face`.
     far_share: float = 0.6
+    walking_widths_per_s: float = 1.0
     # Talkers: the share of a track's appearance that each good view replaces.
     appearance_rate: float = 0.3
     # Talkers: followed boxes that overlap by more than this may have swapped faces.

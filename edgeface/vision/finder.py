@@ -28,8 +28,9 @@ _CLOSE_UP_FACES = 3.5
 _STILL_THERE_PRESENCE = 2
 _STILL_THERE_SCORE = 0.45
 _IN_PLACE_OVERLAP = 0.7
-# Read the wrong way up, faces had a presence of about 3, and the right way up of over 20.
-_UPRIGHT_PRESENCE, _TURNED_LEAD = 12, 8
+# Read the right way up, faces had a presence of over 20. Inverted they had about 3, and on their
+# side up to 16.
+_UPRIGHT_PRESENCE, _LEANING_PRESENCE, _TURNED_LEAD = 12, 20, 7
 _TURNED_SCORE, _LEANING_RAD = 0.45, 0.3
 # The detector takes the eye of a face that fills its view for a face, with a score below this
 # and at least this share of the view. It then needs a view this many times as wide.
@@ -37,6 +38,9 @@ _PART_SCORE, _PART_SHARE = 0.75, 1 / 3
 _STAND_BACK = 1.8
 # A masked or turned face that fills a still may show only from further back.
 _FAR_BACK = 3
+# A proposal with this score from there is reported even if unread, when a nearer view had a hint
+# of a face that fills this share of the still.
+_PORTRAIT_SCORE, _HINT_SCORE, _PORTRAIT_SHARE = 0.55, 0.4, 0.55
 _FILLING_SHARE = 0.75
 
 
@@ -64,12 +68,21 @@ class Finder:
         if may_be_too_close(proposals, whole) or all(p.score < _SURE_SCORE for p in proposals):
             proposals += self.stand_back(picture, whole)
         found = self.confirm(picture, proposals, [])
-        if not found:
-            found = self.confirm(picture, self.stand_back(picture, whole, _FAR_BACK), [])
+        found = found or self._from_far_back(picture, whole, proposals)
         found += self.fill_in(picture, whole, found, [])
         if len(found) > MAX_FACES:
             raise EdgefaceError(f"the picture has over {MAX_FACES} faces: cut it into parts")
         return sorted(found, key=lambda landmarks: -landmarks.box.width * landmarks.box.height)
+
+    def _from_far_back(
+        self, picture: Picture, whole: Window, nearer: list[Detection]
+    ) -> list[FaceLandmarks]:
+        """The last try in a still with no face so far. It is most likely a close portrait."""
+        proposals = self.stand_back(picture, whole, _FAR_BACK)
+        least_px = _PORTRAIT_SHARE * min(whole.width, whole.height)
+        hints = [p.box for p in nearer if p.score >= _HINT_SCORE and p.box.width > least_px]
+        likely = [p for p in proposals if p.score >= _PORTRAIT_SCORE and not is_new(p.box, hints)]
+        return self.confirm(picture, proposals, []) or [*map(unread, likely[:1])]
 
     def _in_any_light(self, view: DetectorInput) -> list[Detection]:
         return [proposal for gamma in view.gammas() for proposal in self.propose(view, gamma)]
@@ -138,17 +151,8 @@ class Finder:
 
     def _check(self, picture: Picture, proposal: Detection) -> FaceLandmarks | None:
         landmarks = self._read(picture, proposal)
-        presence = landmarks.presence if landmarks else 0
-        if presence < _UPRIGHT_PRESENCE and proposal.score >= _TURNED_SCORE:
-            # The detector takes a face on its side for a leaning one, and an inverted one for
-            # upright, and the mesh half agrees.
-            lean_rad = (landmarks.square if landmarks else mesh_square_of(proposal)).roll_rad
-            sideways = [math.copysign(math.pi / 2, lean_rad)] * (abs(lean_rad) > _LEANING_RAD)
-            for roll_rad in (*sideways, math.pi):
-                turned = self._read(picture, proposal, roll_rad)
-                if turned and turned.presence >= presence + _TURNED_LEAD:
-                    landmarks = turned
-                    break
+        if proposal.score >= _TURNED_SCORE:
+            landmarks = self._right_way_up(picture, proposal, landmarks)
         if landmarks and (proposal.score >= _SURE_SCORE or landmarks.presence >= _SURE_PRESENCE):
             return landmarks
         faint = proposal.score < _WORTH_CLOSE_UP_SCORE or proposal.box.width < _WORTH_CLOSE_UP_PX
@@ -156,6 +160,20 @@ class Finder:
             return None
         closer = self._close_up(picture, proposal.box, _SURE_SCORE)
         return closer and (landmarks or self._read(picture, closer) or unread(closer))
+
+    def _right_way_up(
+        self, picture: Picture, proposal: Detection, read: FaceLandmarks | None
+    ) -> FaceLandmarks | None:
+        """Both networks take a face on its side for a leaning one, and an inverted for upright."""
+        presence = read.presence if read else 0
+        lean_rad = (read.square if read else mesh_square_of(proposal)).roll_rad
+        sideways = presence < _LEANING_PRESENCE and abs(lean_rad) > _LEANING_RAD
+        rolls_rad = [math.copysign(math.pi / 2, lean_rad)] * sideways
+        for roll_rad in rolls_rad + [math.pi] * (presence < _UPRIGHT_PRESENCE):
+            turned = self._read(picture, proposal, roll_rad)
+            if turned and turned.presence >= presence + _TURNED_LEAD:
+                return turned
+        return read
 
     def _read(
         self, picture: Picture, proposal: Detection, roll_rad: float | None = None
