@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ import cv2
 from edgeface.apps.cameras import open_camera
 from edgeface.apps.doctor import Finding
 from edgeface.apps.framing_check import check_framing
+from edgeface.apps.workers import usable_cores
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.model_file import export
 from edgeface.errors import EdgefaceError
@@ -158,13 +160,12 @@ def _judge_faces(finder: Finder, stills: list[Picture], model: Model) -> Iterato
 
 
 def _judge_load(cores_each: float) -> Finding:
-    linux = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if linux else os.cpu_count() or 1
+    cores = usable_cores()
     limits = {
         "one run's limit": MAX_CAMERAS,
         f"its {cores} cores": math.floor(_USABLE_CORES * cores / cores_each),
     }
-    if linux:
+    if sys.platform == "linux":
         memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
         limits["its memory"] = max(1, math.floor((memory_mb - _SYSTEM_MB) / _CAMERA_MB))
     limit = min(limits, key=limits.__getitem__)

@@ -1,9 +1,11 @@
 """A recording through the live pipeline, as fast as it goes and the same every time."""
 
 import hashlib
+import math
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TypeVar
 
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Event
@@ -22,6 +24,8 @@ _NOMINAL_FPS = 25
 # Tells an annotated clip, which can be made again, from a recording, which cannot.
 _ANNOTATED = "Annotated by edgeface"
 
+_Given = TypeVar("_Given")
+
 
 def replay(
     clip: AnyPath,
@@ -32,20 +36,19 @@ def replay(
     device: str | None = None,
     provider: str | None = None,
     annotate: AnyPath | None = None,
+    span_s: tuple[float, float] = (0, math.inf),
     progress: Callable[[float, float | None], None] | None = None,
 ) -> Generator[Event, None, None]:
     """The events of a clip, ending with a `status`, as `edgeface replay` gives them.
 
     A damaged clip gives the events of what can be read, and then raises EdgefaceError.
+    `span_s` is the part to replay.
     `progress` is told the position and the clip's length, in seconds.
     """
     clip, settings = Path(clip), load_settings(config) if config else Settings()
     duration_s = clip_duration_s(clip)
-    camera = _camera(camera, settings)
-    model = model or settings.model
-    if model is None:
-        raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
-    model = as_model(model, provider or settings.provider)
+    camera = camera_of(camera, settings)
+    model = as_model(model_of(model, settings), provider or settings.provider)
     options = settings.camera(camera).pipeline_options
 
     with ExitStack() as stack:
@@ -55,7 +58,7 @@ def replay(
         writer = stack.enter_context(_annotator(Path(annotate), clip)) if annotate else None
         frames, time_s, damage = 0, 0.0, None
         try:
-            for frame in stack.enter_context(closing(read_clip(clip))):
+            for frame in stack.enter_context(closing(read_clip(clip, *span_s))):
                 frames, time_s = frames + 1, frame.time_s
                 yield from pipeline.process(frame.picture, time_s)
                 if writer:
@@ -65,7 +68,7 @@ def replay(
         except DamagedClipError as error:
             damage = error
         yield from pipeline.flush()
-        fps = round((frames - 1) / time_s, 1) if time_s else 0
+        fps = round((frames - 1) / (time_s - span_s[0]), 1) if time_s > span_s[0] else 0
         yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
     if damage:
         raise damage
@@ -81,7 +84,13 @@ def _annotator(path: Path, clip: Path) -> ClipWriter:
     return writer
 
 
-def _camera(name: str | None, settings: Settings) -> str:
+def model_of(given: _Given | None, settings: Settings) -> _Given | Path:
+    if model := given or settings.model:
+        return model
+    raise WrongCallError("give a model with -m MODEL: `edgeface train` or `enroll` makes one")
+
+
+def camera_of(name: str | None, settings: Settings) -> str:
     """Never a camera that the settings lack: the replay would silently run without its region."""
     cameras = list(settings.cameras)
     if name is None and len(cameras) == 1:

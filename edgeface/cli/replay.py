@@ -18,9 +18,20 @@ from edgeface.cli.options import (
     Provider,
 )
 from edgeface.cli.progress import progress_bar
+from edgeface.cli.search import print_search
 from edgeface.errors import EdgefaceError, WrongCallError
 
-Clip = Annotated[str, typer.Argument(metavar="[NAME=]CLIP", help="A recording, and its camera.")]
+Clips = Annotated[
+    list[str],
+    typer.Argument(metavar="[NAME=]CLIP...", help="Recordings or folders, and their cameras."),
+]
+Person = Annotated[
+    str | None, typer.Option(metavar="NAME", help="List where this person appears, and no more.")
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=60, help="Cores for a search. [default: all, up to 16]"),
+]
 Expect = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Exit 1 unless the visits are those in FILE.")
 ]
@@ -33,8 +44,10 @@ Annotate = Annotated[
 
 
 def replay(
-    clip: Clip,
+    clips: Clips,
     model: OptionalModelPath = None,
+    person: Person = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
     expect: Expect = None,
     write_expect: WriteExpect = None,
@@ -46,9 +59,11 @@ def replay(
     keys: DeviceKeys = None,
     insecure: Insecure = False,
 ) -> None:
-    """Put a recording through the live pipeline, as fast as it goes and the same every time."""
+    """Put a recording through the live pipeline, or search many for who appears when."""
     from edgeface.apps import expectations, replay_check
+    from edgeface.apps.recordings import list_recordings
     from edgeface.apps.replay import replay
+    from edgeface.apps.search import search
     from edgeface.events import Left, Publisher, describe
     from edgeface.media.source import split_name
 
@@ -58,9 +73,27 @@ def replay(
         raise WrongCallError(
             "a replay publishes only with --bind: add it, or drop --keys and --insecure"
         )
+    camera, path = split_name(clips[0])
+    if len(clips) > 1 or person is not None or Path(path).is_dir() or Path(clips[0]).is_dir():
+        if expect or write_expect or annotate or bind:
+            raise WrongCallError(
+                "--expect, --write-expect, --annotate and --bind take one file, and no --person"
+            )
+        with progress_bar("Searching") as progress:
+            results = search(
+                list_recordings(clips),
+                model,
+                person=person,
+                config=config,
+                provider=provider,
+                workers=jobs,
+                progress=progress,
+            )
+            with closing(results):
+                print_search(results, person, as_json=as_json)
+        return
     expected = expectations.read_expectations(expect) if expect else None
     tolerance_s = expectations.earlier_tolerance_s(write_expect) if write_expect else 0
-    camera, path = split_name(clip)
     lefts: list[Left] = []
     with ExitStack() as stack:
         publisher = None

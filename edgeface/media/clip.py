@@ -1,5 +1,6 @@
 """Recordings on disk, read as upright frames with true, ordered times."""
 
+import math
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -101,6 +102,17 @@ def clip_duration_s(path: AnyPath) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
+def is_seekable(path: AnyPath) -> bool:
+    """Whether `read_clip` can start part of the way in without reading all that comes before."""
+    with _open(Path(path)) as (container, _):
+        return _has_one_clock(container)
+
+
+def _has_one_clock(container: InputContainer) -> bool:
+    """In other formats the timestamps may start anew anywhere, so they do not tell a place."""
+    return "mp4" in container.format.name or "matroska" in container.format.name
+
+
 def clip_comment(path: AnyPath) -> str | None:
     """What its writer said of a clip, or None if it is unreadable or has no comment."""
     with suppress(EdgefaceError), _open(Path(path)) as (container, _):
@@ -112,30 +124,51 @@ def clip_comment(path: AnyPath) -> str | None:
 def _pictures(
     container: InputContainer, decoder: Decoder
 ) -> Iterator[tuple[Picture, float | None]]:
-    packets, end_s = 0, 0.0
+    last_byte, end_s = -1, 0.0
     try:
         for packet in container.demux():
             if packet.pts is not None:
                 end_s = max(end_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
             if decoder.takes(packet):
-                packets += 1
+                last_byte = max(last_byte, packet.pos or 0)
                 decoder.faults += packet.is_corrupt
                 yield from decoder.decode(packet)
-        whole = not _ends_early(container, decoder.stream, packets, end_s)
+        whole = not _ends_early(container, decoder.stream, last_byte, end_s)
     except (av.FFmpegError, OSError):
         whole = False
     yield from decoder.decode(None)
     decoder.faults += not whole
 
 
-def read_clip(path: AnyPath) -> Generator[Frame, None, None]:
+def _skip(container: InputContainer, decoder: Decoder, timeline: _Timeline, to_s: float) -> None:
+    """Go to the keyframe before a time. Times count from the first frame, so that is read first."""
+    for _, stamp_s in _pictures(container, decoder):
+        timeline.place(stamp_s)
+        if stamp_s is not None and (tick_s := decoder.stream.time_base):
+            # Where seeking fails, reading on gets there too.
+            with suppress(av.FFmpegError, OSError):
+                container.seek(int((stamp_s + to_s) / tick_s), stream=decoder.stream)
+        return
+
+
+def read_clip(
+    path: AnyPath, start_s: float = 0, end_s: float = math.inf
+) -> Generator[Frame, None, None]:
     """Every frame that can be read. If some could not, DamagedClipError follows the last."""
     with _open(Path(path)) as (container, decoder):
         period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)
         timeline = _Timeline(period_s)
+        if start_s and _has_one_clock(container):
+            _skip(container, decoder, timeline, start_s)
         damage_s = None
         for picture, stamp_s in _pictures(container, decoder):
             time_s = timeline.place(stamp_s)
+            if time_s < start_s:
+                # After a seek, frames may lack the ones that they were predicted from.
+                decoder.faults = 0
+                continue
+            if time_s > end_s:
+                break
             if decoder.faults and damage_s is None:
                 damage_s = time_s
             yield Frame(picture, time_s)
@@ -151,12 +184,12 @@ def read_clip(path: AnyPath) -> Generator[Frame, None, None]:
 
 
 def _ends_early(
-    container: InputContainer, stream: av.VideoStream, packets: int, end_s: float
+    container: InputContainer, stream: av.VideoStream, last_byte: int, end_s: float
 ) -> bool:
     """Whether a clip was cut cleanly between two packets, where no decoder complains."""
     kind = container.format.name
     if "mp4" in kind:
-        return packets < len(stream.index_entries)
+        return bool(len(stream.index_entries)) and last_byte < stream.index_entries[-1].pos
     if kind == "avi":
         return end_s < stream.frames * float(stream.time_base or 0) - _MISSING_END_S
     # The lengths of other formats are read from the file's end, so they prove nothing.

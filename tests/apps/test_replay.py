@@ -40,7 +40,7 @@ def visit(who, start=None, end=None):
 
 
 def test_the_documented_commands_make_a_test_that_passes(site, cli):
-    [commands] = blocks("replay.md", "sh")
+    [commands] = [block for block in blocks("replay.md", "sh") if "--expect" in block]
     for line in commands.splitlines():
         done = cli(*shlex.split(line)[1:])
         assert done.returncode == 0, done.stderr
