@@ -35,6 +35,9 @@ def mqtt(
     discovery_prefix: Annotated[
         str, Option(metavar="TOPIC", help="Where Home Assistant looks for devices.")
     ] = "homeassistant",
+    no_pictures: Annotated[
+        bool, Option("--no-pictures", help="Keep the devices' snapshots from the broker.")
+    ] = False,
 ) -> None:
     """Bridge devices to an MQTT broker, where Home Assistant discovers them."""
     from edgeface.subscribers.broker import Login
@@ -46,5 +49,11 @@ def mqtt(
     stop = threading.Event()
     on_stop_signal(stop.set)
     bridge(
-        addresses or (), login, stop, keys=keys, prefix=prefix, discovery_prefix=discovery_prefix
+        addresses or (),
+        login,
+        stop,
+        keys=keys,
+        prefix=prefix,
+        discovery_prefix=discovery_prefix,
+        pictures=not no_pictures,
     )

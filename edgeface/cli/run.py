@@ -79,8 +79,10 @@ def run(
             )
         )
         from edgeface.apps.cameras import open_cameras
+        from edgeface.media.source import PacedClip
 
         cameras = open_cameras(sources or (), settings, config.parent if config else Path())
+        publisher.playbacks = {name for name in cameras if isinstance(cameras[name], PacedClip)}
         windows = None
         if show:
             from edgeface.apps.display import Windows, require_display

@@ -60,6 +60,8 @@ class Publisher:
                 f"anyone on the network could read names from {self.address}: add --keys FILE "
                 "(made by `edgeface keys FILE --add NAME`), or --insecure to allow that"
             )
+        # The cameras that are files played as if live, whose events are marked so.
+        self.playbacks: set[str] = set()
         self._lossless = lossless
         self._topics: set[bytes] = set()
         self._joined = self._ever_joined = False
@@ -79,6 +81,8 @@ class Publisher:
             raise
 
     def send(self, event: Event) -> None:
+        if event.camera in self.playbacks:
+            event = event.model_copy(update={"playback": True})
         self._send(encode(event))
 
     def send_image(self, kind: ImageKind, camera: str, header: ImageHeader, jpeg: bytes) -> None:

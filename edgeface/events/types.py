@@ -75,6 +75,8 @@ class BaseEvent(Record):
     frame: int
     live: bool
     time: float
+    # Sent only if true: `run` is playing a file as if it were live.
+    playback: bool = Field(default=False, exclude_if=lambda playback: not playback)
 
     @property
     def topic(self) -> str:

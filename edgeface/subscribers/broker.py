@@ -85,7 +85,7 @@ class Broker:
             raise EdgefaceError(self._fatal)
         return self._counted and self._client.is_connected()
 
-    def publish(self, topic: str, payload: str, *, retain: bool = False) -> bool:
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> bool:
         return not self._client.publish(topic, payload, retain=retain).rc
 
     def receive(self) -> Iterator[Letter]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from edgeface.errors import WrongCallError
-from edgeface.events import Arrived, Identified, Left, Stranger
+from edgeface.events import Arrived, Identified, Left, Lingering, Stranger
 from edgeface.subscribers.site import Camera
 from edgeface.text import LABEL_CHARACTERS
 
-EVENT_TYPES = ("arrived", "identified", "stranger", "left", "corrected")
+VisitEvent = Arrived | Identified | Stranger | Lingering | Left
+
+EVENT_TYPES = ("arrived", "identified", "stranger", "lingering", "left", "corrected")
 # States are not retained, so they are repeated for whoever has just subscribed.
 REPEAT_S = 5.0
 # Home Assistant gives a state up as unavailable after this long without a repetition.
@@ -103,7 +105,7 @@ def _place_in(topic: str, pattern: str) -> Place | None:
     return Place(*match.groups()) if match else None
 
 
-def discovery(topics: Topics, place: Place) -> dict[str, str]:
+def discovery(topics: Topics, place: Place, *, with_picture: bool) -> dict[str, str]:
     """By topic, the messages that make a camera a device in Home Assistant. They name nobody."""
     identity = f"{topics.prefix}/{place.device}/{place.camera}"
     shared = {
@@ -127,6 +129,9 @@ def discovery(topics: Topics, place: Place) -> dict[str, str]:
         "event",
         {"state_topic": topics.of(place, "event"), "event_types": EVENT_TYPES},
     )
+    if with_picture:
+        topic = topics.of(place, "picture")
+        entities["picture"] = "image", {"image_topic": topic, "content_type": "image/jpeg"}
     return {
         topics.config(place, kind, name): json.dumps(
             {"name": name.capitalize(), "unique_id": f"{identity}/{name}"} | fields | shared
@@ -144,8 +149,9 @@ def state_payload(camera: Camera) -> str:
     return json.dumps(state, ensure_ascii=False)
 
 
-def event_payload(event: Arrived | Identified | Stranger | Left) -> str:
+def event_payload(event: VisitEvent, *, has_picture: bool) -> str:
     fields: dict[str, object] = {"event_type": event.type, "time": event.time, "live": event.live}
+    fields |= {"playback": event.playback, "picture": has_picture}
     fields |= event.face.model_dump(include={"track", "state", "name", "person", "score"})
     if isinstance(event, Left):
         fields |= {"duration": event.duration, "cause": event.cause}

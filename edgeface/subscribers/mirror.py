@@ -24,8 +24,10 @@ class Mirror:
         self._recalled: set[Place] = set()
         # Cameras whose device was deleted in Home Assistant.
         self._removed: set[Place] = set()
-        # By camera, whether it had been removed when it was last announced.
-        self._announced: dict[Place, bool] = {}
+        # Cameras that have sent a snapshot, and so have a Picture entity.
+        self.pictured: set[Place] = set()
+        # By camera, whether it had been removed and pictured when it was last announced.
+        self._announced: dict[Place, tuple[bool, bool]] = {}
         # By topic, the last payload and when it was sent.
         self._sent: dict[str, tuple[str, float]] = {}
 
@@ -62,11 +64,13 @@ class Mirror:
         self._send(self._topics.availability, "online", now, retain=True)
 
     def _announce(self, place: Place) -> None:
-        is_removed = place in self._removed
-        if self._announced.get(place) == is_removed:
+        is_removed, is_pictured = standing = place in self._removed, place in self.pictured
+        if self._announced.get(place) == standing:
             return
-        self._announced[place] = is_removed
-        for topic, config in discovery(self._topics, place).items():
+        self._announced[place] = standing
+        # A removal takes with it any Picture that an earlier run announced.
+        configs = discovery(self._topics, place, with_picture=is_pictured or is_removed)
+        for topic, config in configs.items():
             self._broker.publish(topic, "" if is_removed else config, retain=True)
         if is_removed:
             # The bridge has no file, so the broker remembers this for its next run.

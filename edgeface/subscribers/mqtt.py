@@ -8,10 +8,10 @@ import zlib
 from collections import deque
 from collections.abc import Sequence
 
-from edgeface.events import Arrived, Event, Identified, Left, Stranger, Subscriber
+from edgeface.events import Event, Identified, Image, Lingering, Stranger, Subscriber
 from edgeface.events.subscriber import KeyFiles
 from edgeface.subscribers.broker import Broker, Letter, Login
-from edgeface.subscribers.home_assistant import Place, Topics, event_payload
+from edgeface.subscribers.home_assistant import Place, Topics, VisitEvent, event_payload
 from edgeface.subscribers.mirror import Mirror
 from edgeface.subscribers.site import Site
 
@@ -23,6 +23,10 @@ STALE_S = 30.0
 # After an outage, events wait this long for the broker's other clients, or until Home Assistant
 # says that it is back. It tries every 10 s, and then needs a moment to subscribe.
 RETURN_S = 15.0
+# A camera's first picture waits this long for Home Assistant to subscribe for the new entity.
+DISCOVERY_S = 2.0
+# Many times a snapshot's size. A broker hangs up on a client whose message is too large.
+LARGEST_PICTURE_BYTES = 256_000
 # Seconds between checks of the states and of whether to stop. An event is passed on at once.
 TURN_S = 0.1
 
@@ -35,8 +39,10 @@ def bridge(
     keys: KeyFiles = None,
     prefix: str = "edgeface",
     discovery_prefix: str = "homeassistant",
+    pictures: bool = True,
 ) -> None:
     with Subscriber(addresses, keys=keys) as subscriber:
+        subscriber.want_images("snapshot", wanted=pictures)
         # The same at each start, yet different for two bridges, which would evict each other.
         identity = " ".join((socket.gethostname(), prefix, *sorted(subscriber.addresses)))
         topics = Topics(f"{zlib.crc32(identity.encode()):08x}", prefix, discovery_prefix)
@@ -48,6 +54,8 @@ def bridge(
 def _relay(subscriber: Subscriber, broker: Broker, topics: Topics, stop: threading.Event) -> None:
     site, owners = Site(), _Owners(subscriber.addresses)
     mirror, outbox = Mirror(broker, topics), _Outbox(broker)
+    # By address, a snapshot that is waiting for the event which it comes just before.
+    snapshots: dict[str, Image] = {}
     connection, turn_at = 0, 0.0
     while not stop.is_set():
         received = subscriber.receive_from(TURN_S)
@@ -55,11 +63,19 @@ def _relay(subscriber: Subscriber, broker: Broker, topics: Topics, stop: threadi
         if received:
             address, message = received
             site.apply(address, message, time.time())
-            if isinstance(message, Event):
+            if isinstance(message, Image):
+                snapshots[address] = message
+            elif isinstance(message, Event):
                 place = Place(message.device, message.camera)
-                is_owner = owners.claim(place, address)
-                if is_owner and isinstance(message, Arrived | Identified | Stranger | Left):
-                    outbox.add(topics.of(place, "event"), event_payload(message), now)
+                jpeg = _picture_for(message, snapshots.pop(address, None))
+                if owners.claim(place, address) and isinstance(message, VisitEvent):
+                    if jpeg:
+                        if place not in mirror.pictured:
+                            mirror.pictured.add(place)
+                            outbox.hold(now + DISCOVERY_S)
+                        outbox.add(topics.of(place, "picture"), jpeg, now)
+                    payload = event_payload(message, has_picture=bool(jpeg))
+                    outbox.add(topics.of(place, "event"), payload, now)
                     has_news = True
         if not broker.is_connected():
             outbox.drop_stale(now)
@@ -68,7 +84,7 @@ def _relay(subscriber: Subscriber, broker: Broker, topics: Topics, stop: threadi
             if connection != broker.connections:
                 connection = broker.connections
                 mirror.start_over()
-                outbox.held_until = now + RETURN_S if broker.was_away else now
+                outbox.hold(now + (RETURN_S if broker.was_away else 0))
             for letter in broker.receive():
                 mirror.hear(letter)
                 if letter == Letter(topics.birth, "online", retained=False):
@@ -81,6 +97,16 @@ def _relay(subscriber: Subscriber, broker: Broker, topics: Topics, stop: threadi
     outbox.flush()
     for place in owners.addresses:
         broker.publish(topics.of(place, "availability"), "offline", retain=True)
+
+
+def _picture_for(event: Event, snapshot: Image | None) -> bytes | None:
+    """Only an alert gets one: the picture of someone leaving could replace that of an alert."""
+    if snapshot and isinstance(event, Identified | Stranger | Lingering):
+        of = snapshot.header
+        is_its_own = (of.camera, of.boot, of.track) == (event.camera, event.boot, event.face.track)
+        if is_its_own and len(snapshot.jpeg) <= LARGEST_PICTURE_BYTES:
+            return snapshot.jpeg
+    return None
 
 
 class _Owners:
@@ -109,14 +135,17 @@ class _Owners:
 
 
 class _Outbox:
-    """Events that wait for the broker, or for its other clients."""
+    """Events and pictures that wait for the broker, or for its other clients."""
 
     def __init__(self, broker: Broker) -> None:
         self.held_until = 0.0
         self._broker = broker
-        self._waiting: deque[tuple[float, str, str]] = deque()
+        self._waiting: deque[tuple[float, str, str | bytes]] = deque()
 
-    def add(self, topic: str, payload: str, now: float) -> None:
+    def hold(self, until: float) -> None:
+        self.held_until = max(self.held_until, until)
+
+    def add(self, topic: str, payload: str | bytes, now: float) -> None:
         self._waiting.append((now, topic, payload))
 
     def drop_stale(self, now: float) -> None:

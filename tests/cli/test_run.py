@@ -75,6 +75,7 @@ def test_a_file_reaches_a_plain_subscriber_with_all_its_events(grace_model, clip
     assert sum(last["seqs"].values()) == len(device.events)
     assert (last["device"], last["live"]) == ("lab", True)
     assert all(device.started_s < event["time"] < time.time() for event in device.events)
+    assert all(event["playback"] for event in device.events)
 
 
 def test_a_cut_off_file_gives_its_events_then_one_line(grace_model, clip, tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import jinja2
 import pytest
+import yaml
 from manual import commands
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -35,6 +36,7 @@ NAME = "Zoë #+/ O'Neil"
 STATE, EVENT, AVAILABILITY = (
     f"edgeface/pi/door/{leaf}" for leaf in ("state", "event", "availability")
 )
+PICTURE, JPEG = "edgeface/pi/door/picture", b"\xff\xd8 of track %d"
 BRIDGE, CONFIGS = "edgeface/bridge/.*", "homeassistant/.*/config"
 
 
@@ -103,10 +105,10 @@ def broker(tmp_path, certificate):
 
 
 @contextmanager
-def bridged(login, *others):
+def bridged(login, *others, **options):
     stop = threading.Event()
     with Publisher(ANY_PORT) as publisher, ThreadPoolExecutor() as pool:
-        bridge = pool.submit(mqtt.bridge, [publisher.address, *others], login, stop)
+        bridge = pool.submit(mqtt.bridge, [publisher.address, *others], login, stop, **options)
         try:
             until(lambda: publisher.poll(0.05) or bridge.done())
             yield publisher, bridge
@@ -154,17 +156,97 @@ def test_home_assistant_discovers_a_camera_and_nothing_retained_names_anyone(bro
     ]
     assert {event["event_type"] for event in events} <= set(configs["Visit"]["event_types"])
 
-    automation = (Path(__file__).parents[2] / "examples/home_assistant.yaml").read_text()
-    assert f"topic: {EVENT}\n" in automation
-    condition, message = map(jinja2.Template, re.findall(r'"(.*\{\{.*)"', automation))
-    assert re.findall(r"- (?:trigger|action): (.*)", automation) == [
-        *("mqtt", "persistent_notification.create")
+
+def send_with_snapshot(publisher, camera, event, track=None, jpeg=None):
+    track = track or event.face.track
+    publisher.send_image("snapshot", "door", camera.snapshot_header(track), jpeg or JPEG % track)
+    publisher.send(event)
+
+
+def notifications(events):
+    """What the example automation sends for these events."""
+    example = Path(__file__).parents[2] / "examples/home_assistant.yaml"
+    automation = yaml.safe_load(example.read_text())
+    assert automation["triggers"] == [{"trigger": "mqtt", "topic": EVENT}]
+    [condition], [action] = automation["conditions"], automation["actions"]
+
+    def render(template, event):
+        return jinja2.Template(template).render(trigger={"payload_json": event}).strip()
+
+    return [
+        (render(action["data"]["message"], event), render(action["data"]["data"], event))
+        for event in events
+        if render(condition["value_template"], event) == "True"
     ]
-    replayed = [event | {"live": False} for event in events]
-    triggers = [{"trigger": {"payload_json": event}} for event in events + replayed]
-    assert [message.render(t) for t in triggers if condition.render(t) == "True"] == [
-        f"{NAME} is at the door"
+
+
+def test_an_alert_follows_its_own_picture_which_the_broker_does_not_keep(broker):
+    camera = SimulatedCamera()
+    with broker.listening() as heard, bridged(Login(broker.url)) as (publisher, _):
+        until(lambda: (publisher.poll(), publisher.wants_images("snapshot", "door"))[1])
+        publisher.send(camera.arrive(1))
+        until(lambda: payloads(heard, EVENT))
+        assert not broker.retained("homeassistant/image/.*")
+        send_with_snapshot(publisher, camera, camera.reject(1))
+        send_with_snapshot(publisher, camera, camera.linger(1))
+        send_with_snapshot(publisher, camera, camera.leave(1))
+        publisher.send(camera.arrive(2))
+        send_with_snapshot(publisher, camera, camera.identify(2, NAME))
+        # Neither another visit's picture nor a huge one goes with an alert.
+        publisher.send(camera.arrive(3))
+        send_with_snapshot(publisher, camera, camera.linger(3), track=2)
+        send_with_snapshot(publisher, camera, camera.reject(3), jpeg=bytes(1 << 20))
+        until(lambda: len(payloads(heard, EVENT)) == 9)
+        assert not broker.retained(PICTURE)
+        [config] = map(json.loads, broker.retained("homeassistant/image/.*"))
+        [visit] = map(json.loads, broker.retained("homeassistant/event/.*"))
+
+    assert (config["name"], config["image_topic"]) == ("Picture", PICTURE)
+    assert "lingering" in visit["event_types"]
+    story = [message for message in heard if message.topic in (PICTURE, EVENT)]
+    assert [
+        m.payload if m.topic == PICTURE else json.loads(m.payload)["event_type"] for m in story
+    ] == [
+        *("arrived", JPEG % 1, "stranger", JPEG % 1, "lingering", "left"),
+        *("arrived", JPEG % 2, "identified", "arrived", "lingering", "stranger"),
     ]
+    [announced] = [message for message in heard if message.topic.startswith("homeassistant/image")]
+    assert story[1].timestamp - announced.timestamp > mqtt.DISCOVERY_S / 4
+
+    events = [json.loads(text) for text in payloads(heard, EVENT)]
+    picture = str({"image": "/api/image_proxy/image.pi_door_picture"})
+    assert notifications(events) == [
+        ("Someone unknown is at the door", picture),
+        (f"{NAME} is at the door", picture),
+        ("Someone unknown is at the door", "{}"),
+    ]
+    assert not notifications([event | {"live": False} for event in events])
+
+
+def test_pictures_can_be_kept_from_the_broker(broker):
+    camera = SimulatedCamera()
+    with broker.listening() as heard, bridged(Login(broker.url), pictures=False) as (publisher, _):
+        publisher.send(camera.arrive(1))
+        until(lambda: payloads(heard, EVENT))
+        send_with_snapshot(publisher, camera, camera.reject(1))
+        until(lambda: len(payloads(heard, EVENT)) == 2)
+    assert not [message for message in heard if "picture" in message.topic]
+
+
+def test_a_file_played_by_run_sends_its_picture_and_rings_no_phone(
+    broker, studio, grace_model, tmp_path
+):
+    clip, address = studio.film(tmp_path / "a.mp4", (studio.grace, 50)), f"127.0.0.1:{free_port()}"
+    run = ("run", f"door={clip}", "-m", grace_model, "--device", "pi", "--snapshots")
+    with broker.listening() as heard, running(*EDGEFACE, "mqtt", address, "--broker", broker.url):
+        until(lambda: payloads(heard, BRIDGE))
+        with running(*EDGEFACE, *run, "--bind", address):
+            until(lambda: "identified" in "".join(payloads(heard, EVENT)))
+    [jpeg] = [message.payload for message in heard if message.topic == PICTURE]
+    events = [json.loads(text) for text in payloads(heard, EVENT)]
+    assert jpeg.startswith(b"\xff\xd8") and all(event["live"] for event in events)
+    assert not notifications(events)
+    assert notifications([event | {"playback": False} for event in events])
 
 
 @pytest.mark.parametrize(("stale_s", "delivered"), [(60, ["arrived"]), (0.2, [])])

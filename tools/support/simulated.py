@@ -5,7 +5,18 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from edgeface.events import Arrived, Event, Faces, Identified, Left, Status, Stranger, TrackedFace
+from edgeface.events import (
+    Arrived,
+    Event,
+    Faces,
+    Identified,
+    ImageHeader,
+    Left,
+    Lingering,
+    Status,
+    Stranger,
+    TrackedFace,
+)
 
 WIDTH, HEIGHT = 640, 480
 
@@ -47,6 +58,13 @@ class SimulatedCamera:
     def reject(self, track: int) -> Stranger:
         face = self.change(track, state="stranger", score=0.1, reason=None)
         return Stranger(**self._header("stranger"), face=face)
+
+    def linger(self, track: int) -> Lingering:
+        return Lingering(**self._header("lingering"), face=self.open[track])
+
+    def snapshot_header(self, track: int) -> ImageHeader:
+        frame = {"frame": self._seqs.total(), "time": self._clock(), "track": track}
+        return ImageHeader.model_validate(self._source | frame | {"width": WIDTH, "height": HEIGHT})
 
     def leave(self, track: int, cause: str = "gone") -> Left:
         face = self.open.pop(track)
