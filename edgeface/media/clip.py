@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
-from edgeface.media.decoder import DECODER_OPTIONS, Decoder
+from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, Decoder
 from edgeface.media.frame import Frame, Picture
 
 # Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
@@ -71,7 +71,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
                 "r",
                 options=DECODER_OPTIONS,
                 container_options={"protocol_whitelist": "none"},
-                metadata_errors="replace",
+                **ANY_TAGS,
             )
         except (av.FFmpegError, OSError) as error:
             raise _unreadable(path) from error

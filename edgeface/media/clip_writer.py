@@ -38,12 +38,12 @@ class ClipWriter:
         self._tick: int | None = None
 
     def write(self, bgr: Pixels, time_s: float) -> None:
-        stream, tick = self._stream, round(time_s / _TICK_S)
+        codec, tick = self._stream.codec_context, round(time_s / _TICK_S)
         if self._tick is None:
-            stream.height, stream.width = (side + side % 2 for side in bgr.shape[:2])
+            codec.height, codec.width = (side + side % 2 for side in bgr.shape[:2])
         self._tick = tick if self._tick is None else max(tick, self._tick + 1)
         frame = self._reformatter.reformat(
-            av.VideoFrame.from_ndarray(bgr, "bgr24"), stream.width, stream.height, "yuv420p"
+            av.VideoFrame.from_ndarray(bgr, "bgr24"), codec.width, codec.height, "yuv420p"
         )
         frame.pts, frame.time_base = self._tick, _TICK_S
         self._encode(frame)

@@ -3,13 +3,17 @@
 import os
 import re
 import time
+import warnings
 
 import av
 from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.decoder import DECODER_OPTIONS
+from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS
 from edgeface.media.url import host_of, readings
+
+# One set of options serves every protocol, and from release 19 PyAV remarks on the spare ones.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 # Seconds for a camera to send its next packet: half of the 10 s in which a stall must be reported.
 TIMEOUT_S = 5.0
@@ -106,12 +110,12 @@ class Connector:
             url += "#"
         deadline = time.monotonic() + self._patience_s
         try:
-            container = av.open(
+            container: InputContainer = av.open(
                 url,
                 options=DECODER_OPTIONS,
                 container_options=_CONTAINER_OPTIONS | options,
                 timeout=(self._patience_s, TIMEOUT_S),
-                metadata_errors="replace",
+                **ANY_TAGS,
             )
         except Exception:
             if time.monotonic() < deadline:

@@ -14,6 +14,10 @@ Packet: TypeAlias = "av.Packet[Any]"
 
 # Stops FFmpeg from allocating a frame far past the limit, and from starting threads to probe it.
 DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2), "threads": "1"}
+# For `av.open`, since a tag need not be UTF-8. From release 19 PyAV allows that unasked.
+ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 
 
 class Decoder:
@@ -31,7 +35,7 @@ class Decoder:
         self.stream = videos[0]
         if self.stream.codec_context is None:
             raise EdgefaceError("its video is in an unknown format: use H.264, H.265 or MJPEG")
-        check_frame_size(self.stream.width, self.stream.height)
+        check_frame_size(self.stream.codec_context.width, self.stream.codec_context.height)
         # These outlive the container, which another thread may close.
         self._codec, self._tick_s = self.stream.codec_context, self.stream.time_base
         self._aspect = self.stream.sample_aspect_ratio
