@@ -79,3 +79,15 @@ def test_the_engine_starts_in_silence():
     start = "from edgeface.vision.networks import Networks; Networks().close()"
     done = subprocess.run([sys.executable, "-c", start], capture_output=True, check=True)
     assert done.stdout + done.stderr == b""
+
+
+@on_mediapipe
+def test_pyplot_is_loaded_only_if_the_host_draws_with_mediapipe():
+    program = """
+import sys, edgeface.vision.networks, mediapipe
+assert "matplotlib.figure" not in sys.modules
+figure = mediapipe.solutions.drawing_utils.plt.figure
+import matplotlib.pyplot
+assert figure is matplotlib.pyplot.figure
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -3,15 +3,18 @@
 import warnings
 from typing import Any
 
-import mediapipe
 import numpy as np
-from mediapipe.python import packet_creator, packet_getter
-
-# Lets packets be unpacked.
-from mediapipe.tasks.cc.components.containers.proto import embeddings_pb2  # noqa: F401
 
 from edgeface.arrays import Floats, Pixels
+from edgeface.vision.engines.lazy_pyplot import lazy_pyplot
 from edgeface.vision.engines.noise import without_start_up_noise
+
+with lazy_pyplot():
+    import mediapipe
+    from mediapipe.python import packet_creator, packet_getter
+
+    # Lets packets be unpacked.
+    from mediapipe.tasks.cc.components.containers.proto import embeddings_pb2  # noqa: F401
 
 # MediaPipe 0.10.14 draws this from protobuf whenever it unpacks a message.
 warnings.filterwarnings("ignore", r"SymbolDatabase\.GetPrototype", UserWarning)
