@@ -7,20 +7,33 @@ from contextlib import contextmanager
 
 from edgeface.errors import EdgefaceError
 
+# What a machine that only subscribes does without.
+_VISION_MODULES = {"numpy", "cv2", "av", "PIL", "pillow_heif", "onnx", "onnxruntime", "google"}
+
+
+def _install(target: str) -> str:
+    return f"in the edgeface folder, run {shlex.quote(sys.executable)} -m pip install -e {target}"
+
 
 @contextmanager
 def importing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        remedy = _install(f'".[{extra}]"')
         raise EdgefaceError(
-            f"the {extra} extra is not installed (no {error.name}): in the edgeface folder, run "
-            f'{shlex.quote(sys.executable)} -m pip install -e ".[{extra}]"'
+            f"the {extra} extra is not installed (no {error.name}): {remedy}"
         ) from None
 
 
-def system_library_remedy(error: Exception) -> str | None:
-    """What to do if this is OpenCV failing to load on Linux without a desktop."""
-    if str(error).startswith(("libGL", "libglib", "libgthread")):
-        return "on Debian or Ubuntu, run `sudo apt install libgl1 libglib2.0-0`"
+def explain_import_error(error: Exception) -> str | None:
+    """The cause and the remedy, if this is a failed import that a user can mend."""
+    module = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0]
+    if module in _VISION_MODULES:
+        return f"this needs the full install, and there is no {module}: {_install('.')}"
+    if str(error).startswith(("libGL", "libglib", "libgthread", "libxcb")):
+        return (
+            f"OpenCV lacks a system library ({error}): on Debian or Ubuntu, run "
+            "`sudo apt install libgl1 libglib2.0-0`"
+        )
     return None

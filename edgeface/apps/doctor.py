@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edgeface.errors import EdgefaceError
-from edgeface.extras import system_library_remedy
+from edgeface.extras import explain_import_error
 from edgeface.vision.engines import ENGINE
 
 _LIBRARIES = ("onnxruntime", "av", "pyzmq", "numpy")
@@ -45,11 +45,16 @@ def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
         except EdgefaceError as error:
             yield Finding("fail", subject, str(error))
         except Exception as error:
-            advice = system_library_remedy(error) or "Install edgeface again, in a new environment."
-            yield Finding("fail", subject, f"{type(error).__name__}: {error}", advice)
+            if explanation := explain_import_error(error):
+                yield Finding("fail", subject, explanation)
+            else:
+                advice = "Install edgeface again, in a new environment."
+                yield Finding("fail", subject, f"{type(error).__name__}: {error}", advice)
 
 
 def _libraries() -> Finding:
+    import numpy  # noqa: F401  Its absence tells of an install for subscribers.
+
     versions = {name: metadata.version(name) for name in (ENGINE, *_LIBRARIES)}
     text = f"Python {platform.python_version()} on {platform.machine()}, "
     text += ", ".join(f"{name} {version}" for name, version in versions.items())

@@ -10,7 +10,7 @@ import typer
 
 from edgeface.cli.process import open_webcams_quickly, use_no_thread_pools
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.extras import system_library_remedy
+from edgeface.extras import explain_import_error
 from edgeface.text import error_line
 
 # In the order of --help. Each is the function of that name in the module of that name.
@@ -41,9 +41,9 @@ def main() -> None:
     except (EdgefaceError, OSError) as error:
         _fail(error, 2 if isinstance(error, WrongCallError) else 1)
     except ImportError as error:
-        if not (remedy := system_library_remedy(error)):
+        if not (explanation := explain_import_error(error)):
             raise
-        _fail(f"OpenCV lacks a system library ({error}): {remedy}", 1)
+        _fail(explanation, 1)
 
 
 def _version(

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from wire import ANY_PORT, running
+from wire import ANY_PORT, running, until
 
 from edgeface.events import Publisher
 from edgeface.events.keyring import add_subscriber
@@ -39,3 +39,19 @@ def test_an_example_hears_a_name_and_a_stranger(example, with_keys, tmp_path):
         for event in (camera.status(), *camera.visit(1, "Zoë 사진"), *camera.visit(2, None)):
             publisher.send(event)
         assert [process.line(), process.line()] == ["Zoë 사진 is at door", "a stranger is at door"]
+
+
+def test_the_picture_example_keeps_the_best_snapshot_of_each_visit(tmp_path):
+    camera, example = SimulatedCamera(), EXAMPLES / "save_snapshots.py"
+    with (
+        Publisher(ANY_PORT) as publisher,
+        running(sys.executable, example, tmp_path, publisher.address) as process,
+    ):
+        until(lambda: (publisher.poll(), publisher.wants_images("snapshot", "door"))[1])
+        for track, jpeg in (1, b"blurred"), (2, b"another"), (1, b"sharp"):
+            publisher.send_image("snapshot", "door", camera.snapshot_header(track), jpeg)
+            assert process.line().endswith(f"{track}.jpg")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
+        "pi-door-first-1.jpg": b"sharp",
+        "pi-door-first-2.jpg": b"another",
+    }
