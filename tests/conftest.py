@@ -49,11 +49,16 @@ def eileen():
 
 
 @pytest.fixture(scope="session")
-def grace_model(tmp_path_factory, grace):
-    """The path of a model that knows Grace alone. Copy it before changing it."""
+def grace_model(tmp_path_factory, grace, studio):
+    """The path of a model that knows Grace alone. Copy it before changing it.
 
+    She has several views, since with one the built-in encoder would call nobody a stranger.
+    """
     photos = tmp_path_factory.mktemp("photos")
-    cv2.imwrite(str(photos / "Grace.png"), grace)
+    for number, bgr in enumerate(
+        (grace, studio.take(studio.grace, 2), studio.take(studio.grace, 3))
+    ):
+        studio.save(photos / "Grace" / f"{number}.jpg", bgr)
     path = tmp_path_factory.mktemp("model") / "grace.onnx"
     edgeface.train(photos, path, compensation="scwad")
     return path

@@ -115,6 +115,7 @@ def _extras() -> Finding:
 
 def _model(path: Path, provider: str) -> Finding:
     from edgeface.model.model import Model
+    from edgeface.people.thin import thin_enrolments
 
     model = Model.open(path, provider=provider)
     text = f"{path} ({model.id}; {model.metadata.encoder}) has {len(model.people)} enrolled"
@@ -122,4 +123,6 @@ def _model(path: Path, provider: str) -> Finding:
         return Finding("warn", "model", f"{text}, and others can read it", f"chmod 600 {path}")
     if not model.people:
         return Finding("warn", "model", text, "Add someone with `edgeface enroll`.")
+    if thin := thin_enrolments(model.metadata):
+        return Finding("warn", "model", f"{text}, but {thin[0]}", thin[1])
     return Finding("ok", "model", text)

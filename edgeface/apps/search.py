@@ -1,6 +1,5 @@
 """Who appears when, in many recordings."""
 
-import difflib
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
@@ -17,6 +16,7 @@ from edgeface.events.types import Left, State
 from edgeface.model.metadata import clean_name
 from edgeface.model.model import Model
 from edgeface.runtime.settings import Settings, load_settings
+from edgeface.text import did_you_mean
 
 # A piece is replayed this far into the next, so that one of them sees a short visit whole.
 _OVERLAP_S = 4.0
@@ -106,8 +106,7 @@ def _open_model(path: Path, provider: str) -> Model:
 
 def _enrolled(person: str, names: list[str], model: Path) -> str:
     if (name := clean_name(person)) not in names:
-        close = difflib.get_close_matches(name, names, 1)
-        advice = f"did you mean {close[0]}?" if close else "`edgeface inspect` lists who is"
+        advice = did_you_mean(name, names) or "`edgeface inspect` lists who is"
         raise EdgefaceError(f"{name} is not in {model}: {advice}")
     return name
 

@@ -37,8 +37,9 @@ _MOST_FITS = 10
 _ENOUGH_PEOPLE = 5
 _ENOUGH_PHOTOS = 15
 _THIN_MARGIN = 1.1
-# A score below this share of the naming score rules a person out. Most strangers' do.
-_RULED_OUT_SHARE = 0.5
+# Shares of the naming score: the unit of doubt, and the floor. On other days 4% of the validation
+# people's own photos scored below that floor, so few strangers can be ruled out.
+_DOUBT_SHARE, _FLOOR_SHARE = 0.5, 0.15
 
 
 def left_out_scores(rows: Floats, labels: Indices, mean_faces: Floats) -> Doubles:
@@ -72,7 +73,7 @@ def fit_thresholds(
     bar = max(floor, float(strangers.mean() + _DEVIATIONS * strangers.std()))
     thin = len(photos) < _ENOUGH_PEOPLE or len(rows) < _ENOUGH_PHOTOS
     margin = _THIN_MARGIN if thin else 1
-    name, ruled_out = bar * margin, bar * _RULED_OUT_SHARE / margin
+    name, unlike = bar * margin, bar * _DOUBT_SHARE / margin
     notes = [
         f"Fitted {rows.shape[1]} pixels to {len(rows)} photos of {len(photos)} people. Left out "
         f"in turn, they scored up to {strangers.max():.2f} as strangers; a name needs {name:.2f}"
@@ -90,8 +91,9 @@ def fit_thresholds(
     return Thresholds(
         name=name,
         per_decade=0,
-        floor=ruled_out,
-        doubt=name - ruled_out,
-        misfiled=ruled_out,
+        floor=_FLOOR_SHARE * bar,
+        thin_floor=0,
+        doubt=name - unlike,
+        misfiled=unlike,
         same_face=prior.same_face,
     ), notes

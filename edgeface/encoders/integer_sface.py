@@ -70,9 +70,14 @@ def _coding(lowest: float, highest: float) -> _Coding:
 
 
 def _prelu(graph: GraphBuilder, maps: str, coding: _Coding, slopes: Floats) -> str:
-    """With a slope a of at most 1, PRelu(x) is max(x, a x)."""
-    scaling = _Layer(slopes.reshape(-1, 1, 1, 1), 0 * slopes, {"group": len(slopes)}, slopes)
-    return graph.add("Max", maps, _convolution(graph, maps, scaling, coding, coding))
+    """With a slope a of at most 1, PRelu(x) is x + Relu((a - 1) x)."""
+    scaling = _Layer((slopes - 1).reshape(-1, 1, 1, 1), 0 * slopes, {"group": len(slopes)}, slopes)
+    # A coding whose lowest level is 0 does the Relu.
+    rectified = coding._replace(zero=np.array(0, np.uint8))
+    terms = (maps, coding), (_convolution(graph, maps, scaling, coding, rectified), rectified)
+    # onnxruntime fuses these nodes into one addition of integers.
+    floats = [graph.add("DequantizeLinear", term, *its_coding) for term, its_coding in terms]
+    return graph.add("QuantizeLinear", graph.add("Add", *floats), *coding)
 
 
 def _convolution(graph: GraphBuilder, maps: str, layer: _Layer, given: _Coding, to: _Coding) -> str:
@@ -90,7 +95,7 @@ def _rounded(layer: _Layer) -> tuple[NDArray[np.int8], Floats]:
 
 
 def _with_slopes_below_one(layers: Iterator[_Layer]) -> Iterator[_Layer]:
-    """With a above 1 PRelu is min(x, a x), so those channels travel negated to the next layer."""
+    """With a above 1 PRelu bends the other way, so those channels travel negated."""
     signs = np.ones(3, np.float32)
     for layer in layers:
         given = signs[:, None, None, None] if layer.depthwise else signs[:, None, None]

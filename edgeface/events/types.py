@@ -8,7 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from edgeface.text import LABEL_CHARACTERS
 
 State = Literal["known", "stranger", "unsure"]
-Reason = Literal["pending", "small", "dark", "blurred", "turned", "covered", "unclear", "ambiguous"]
+Reason = Literal[
+    "pending", "small", "dark", "blurred", "turned", "covered", "unclear", "ambiguous", "thin"
+]
 Cause = Literal["gone", "corrected", "offline", "ended", "model", "scenery"]
 
 # Subscribers store what they are sent and build topics from it, so every length has a limit.

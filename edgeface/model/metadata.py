@@ -3,7 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -24,6 +24,12 @@ MAX_PEOPLE = 50_000
 MAX_NAME_LENGTH = 200
 # By compensation, the `name` threshold of each encoder that wrote format 1.
 _FORMAT_1_NAME = {"scwad": 0.389, "scfa": 0.379, "gamma": 0.52}
+# Today's floors for each kind, from its `name` and `doubt`.
+_FORMAT_1_FLOORS: dict[str, Callable[[float, float], dict[str, float]]] = {
+    "base": lambda *_: {"floor": 0, "floor_rise": 0.2, "thin_floor": -0.1, "usual_agreement": 0.98},
+    "fit": lambda name, _: {"floor": 0.15 * name, "thin_floor": 0},
+    "embedder": lambda name, doubt: {"floor": name - 2 * doubt, "grey_rise": doubt / 2},
+}
 
 
 def clean_name(text: str) -> str:
@@ -162,5 +168,5 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     if fields["strangers"] and encoder["kind"] != "fit":
         name = _FORMAT_1_NAME.get(recipe["compensation"]["kind"], name)
     thresholds |= {"name": name, "site_rise": thresholds["name"] - name, "misfiled": name - doubt}
-    thresholds |= {"floor": name - 2 * doubt, "floor_rise": doubt / 2, "grey_rise": doubt / 2}
+    thresholds |= _FORMAT_1_FLOORS[encoder["kind"]](name, doubt)
     return fields

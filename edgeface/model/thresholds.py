@@ -59,6 +59,10 @@ _VERY_POOR = 0.8
 _MOST_ENROLLED_DROP = 2
 
 
+# Two different views have a variety of 0.5, and copies of one have none.
+_LEAST_VARIETY = 0.3
+
+
 class Appraisal(NamedTuple):
     # The worst of a view's measures, and how far it has gone from good (0) to poor (1).
     reason: Reason | None
@@ -104,6 +108,8 @@ class Thresholds(BaseModel, frozen=True):
     site_rise: float = 0
     # A score below this rules out a person who was enrolled from one good view.
     floor: float
+    # For a weak encoder: such an enrolment is thin, and ruling that person out needs this score.
+    thin_floor: float | None = None
     # Varied views make a person's own scores higher. At the most, they raise these two this far.
     name_rise: float = 0
     floor_rise: float = 0
@@ -138,6 +144,10 @@ class Thresholds(BaseModel, frozen=True):
         """0 for one view or many alike, and 1 - 1/n for n views from different occasions."""
         repetition = np.clip((agreements - self.usual_agreement) / (1 - self.usual_agreement), 0, 1)
         return np.asarray((1 - repetition) * (1 - 1 / np.maximum(views, 1)), np.float32)
+
+    def thin(self, variety: Floats) -> NDArray[np.bool_]:
+        """Who is enrolled too thinly for the floor to be trusted."""
+        return (variety < _LEAST_VARIETY) & (self.thin_floor is not None)
 
     def appraise(self, quality: Quality) -> Appraisal:
         reason, worst, cost, drop = None, 0.0, 0.0, 0.0

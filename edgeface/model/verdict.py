@@ -46,6 +46,7 @@ class Judge:
         views = np.array([person.views for person in people], np.int_)
         agreements = np.array([person.agreement for person in people], np.float32)
         self.variety = thresholds.variety(views, agreements)
+        self.thin = thresholds.thin(self.variety)
         self._drops = np.array([person.drop for person in people], np.float32)
         self._floors = thresholds.floor + thresholds.floor_rise * self.variety
         # Where a person's own scores leave room, a higher bar keeps their relatives out.
@@ -68,13 +69,19 @@ class Judge:
         weight = 1 - (1 - _POOR_WEIGHT) * view.poorness if view.usable else 0
         return Match(state, reason, best, score, support, weight, embedding, quality, view)
 
+    def clears_thin(self, scores: Floats) -> bool:
+        """Whether these scores are low enough to rule out even the thinly enrolled."""
+        return bool((scores[self.thin] < (self._thresholds.thin_floor or 0)).all())
+
     def _verdict(
         self, scores: Floats, support: Floats, best: int | None, view: Appraisal
     ) -> tuple[State, Reason | None]:
         if not view.usable:
             return "unsure", view.reason
         if best is None or support.max() < 0:
-            return ("stranger", None) if view.can_rule_out else ("unsure", view.reason)
+            if not view.can_rule_out:
+                return "unsure", view.reason
+            return ("stranger", None) if self.clears_thin(scores) else ("unsure", "thin")
         if support[best] < 1:
             return "unsure", view.reason if view.poorness > 0.5 else "ambiguous"
         if np.count_nonzero(scores > scores[best] - _LEAD * self._thresholds.doubt) > 1:

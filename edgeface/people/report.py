@@ -19,6 +19,7 @@ Kind = Literal[
     "dropped",  # A person who is no longer in the folder.
     "kept",  # Views from `enroll`, carried over.
     "rebuilt",  # Views from `enroll`, replaced by the person's photos.
+    "thin",  # People who are enrolled too thinly to be ruled out.
     "encoder",
     "calibration",
     "saved",

@@ -29,6 +29,7 @@ from edgeface.people.lookalikes import lookalikes
 from edgeface.people.photo_folder import check_named, files_under, list_people, named_as_media
 from edgeface.people.report import Note, Report, UnusablePhotosError
 from edgeface.people.store import changing, read_earlier, write_model
+from edgeface.people.thin import thin_notes
 from edgeface.people.views import View, ViewMaker, view_set
 from edgeface.text import listed
 from edgeface.vision.prepare import Recipe
@@ -183,7 +184,7 @@ class _Training:
         if not self._fit_recipe:
             self._notes += lookalikes(contents)
         self._require_everyone(f"{self._model} was written without them", contents)
-        return Report(contents.metadata.people, (*self._notes,))
+        return Report(contents.metadata.people, (*self._notes, *thin_notes(contents.metadata)))
 
     def _check_losses(self, earlier: Gallery) -> None:
         check_same_folder(earlier, self._entries, self._photos, self._consent)

@@ -4,7 +4,9 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import staging
 
+import edgeface
 from edgeface.apps import camera_check as surveying
 from edgeface.apps.camera_check import check_camera
 from edgeface.apps.doctor import check_installation
@@ -93,3 +95,40 @@ def test_a_missing_system_library_fails_with_the_remedy(cli, tmp_path, monkeypat
     result = cli("doctor")
     assert (result.returncode, result.stderr) == (1, "")
     assert "apt install libgl1" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("spoil", "setting"),
+    [
+        (lambda bgr: np.rot90(bgr).copy(), "rotate = 90"),
+        (lambda bgr: np.rot90(bgr, 2).copy(), "rotate = 180"),
+        (lambda bgr: cv2.resize(bgr, (320, 480)), "aspect = 2"),
+    ],
+)
+def test_it_prints_the_setting_for_a_turned_or_squeezed_camera(tmp_path, grace, spoil, setting):
+    clip = staging.record(tmp_path / "clip.mp4", map(spoil, staging.standing(grace, 0.3)))
+    [advice] = (f.advice for f in check_camera(str(clip), seconds=1) if f.level == "warn")
+    assert advice.endswith(setting)
+    config = tmp_path / "site.toml"
+    config.write_text(f'[cameras.door]\nsource = "clip.mp4"\n{setting}')
+    assert {f.level for f in check_camera("door", seconds=1, config=config)} == {"ok"}
+
+
+def test_the_rectangle_that_it_prints_for_a_picture_leaves_that_out(tmp_path, eileen, grace_model):
+    clip = staging.record(tmp_path / "clip.mp4", [staging.place(staging.room(), eileen, 150)] * 25)
+    [advice] = (f.advice for f in check_camera(str(clip), seconds=1) if f.subject == "scenery")
+    config = tmp_path / "site.toml"
+    config.write_text("[cameras.door]\n" + advice.partition("put: ")[2])
+    assert [event.type for event in edgeface.replay(clip, grace_model, config=config)] == ["status"]
+
+
+def test_a_thin_enrolment_is_unsure_and_train_and_doctor_give_the_cure(photos, model, studio):
+    def warnings():
+        return [f.advice for f in check_installation(model, "cpu") if f.level == "warn"]
+
+    [note] = edgeface.train(photos, model, compensation="scwad").notes
+    assert "from the camera" in note.text and "from the camera" in warnings()[0]
+    clip = studio.film(photos.parent / "camera.mp4", (studio.grace, 12))
+    edgeface.enroll("Grace", clip, model=model, add=True)
+    assert warnings() == []
+    assert [face.state for face in edgeface.identify(studio.eileen, model)] == ["stranger"]

@@ -47,6 +47,10 @@ def test_settings_read_the_same_as_windows_saves_them(tmp_path, encoding):
     [
         ("region", "regoin", "unknown setting 'cameras.door.regoin': did you mean 'region'?"),
         ('source = "', 'url = "', "unknown setting 'cameras.door.url': choose from source, region"),
+        ("source = 0", "rotate = 45", "0, 90, 180 or 270"),
+        ("source = 0", 'aspect = "16:9"', "one pixel's width over its height"),
+        ("source = 0", "ignore = [[0, 0, 640, 480]]", "a list of rectangles"),
+        ("source = 0", "linger_s = 0", "greater than 0"),
         ("device", "Device", "did you mean 'device'?"),
         ("[cameras.desk]", "[camera.desk]", "did you mean 'cameras'?"),
         ("source = 0", "preview = true", "move it above"),
@@ -165,3 +169,11 @@ def test_only_a_webcam_takes_a_size_but_another_source_may_stand_in_for_it(tmp_p
     settings = load(tmp_path, TEXT + "size = [640, 480]")
     cameras = open_cameras(["desk=rtsp://127.0.0.1:9/"], settings, tmp_path)
     assert isinstance(cameras["desk"], NetworkCamera)
+
+
+def test_a_camera_takes_its_framing_as_people_type_it_and_linger_s_from_the_device(tmp_path):
+    text = f"linger_s = 4\n{TEXT}rotate = -90\naspect = 2\nignore = [0, 0, 0.5, 1]\nlinger_s = 7"
+    settings = load(tmp_path, text.replace("version = 1\n", ""))
+    framing = settings.camera("desk").framing
+    assert (framing.rotate, framing.aspect, framing.ignore) == (270, 2, ((0, 0, 0.5, 1),))
+    assert [settings.camera(name).linger_s for name in ("door", "desk", "typed")] == [4, 7, 4]

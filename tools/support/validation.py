@@ -161,7 +161,9 @@ class Validation:
                     view, (bars, floors) = thresholds.appraise(quality), judge.band(quality)
                     margins = (
                         (scores - bars)[best] if view.usable else -9,
-                        (scores - floors).max() if view.can_rule_out else 9,
+                        (scores - floors).max()
+                        if view.can_rule_out and judge.clears_thin(scores)
+                        else 9,
                     )
                     outcomes.append(
                         (*margins, row.person not in gallery.folder, names[best] == row.person)
