@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
@@ -43,10 +44,15 @@ def run_jobs(
         if processes
         else futures.ThreadPoolExecutor(workers, initializer=_start, initargs=shared)
     )
+    told_at = time.monotonic()
     try:
         for future in [pool.submit(_run, work, index, job) for index, job in enumerate(jobs)]:
-            while not futures.wait([future], _PROGRESS_EVERY_S).done:
-                progress(sum(done))
+            is_done = False
+            while not is_done:
+                is_done = bool(futures.wait([future], _PROGRESS_EVERY_S).done)
+                if time.monotonic() >= told_at + _PROGRESS_EVERY_S:
+                    told_at = time.monotonic()
+                    progress(sum(done))
             yield future.result()
     finally:
         stop.value = True

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ from manual import blocks
 from wire import EDGEFACE, PATIENCE_S, until
 
 from edgeface.apps import recordings, search
+from edgeface.apps.workers import run_jobs
 from edgeface.cli.replay import replay
 from edgeface.media.clip import DamagedClipError, read_clip
 from edgeface.media.clip_writer import ClipWriter
@@ -135,6 +137,18 @@ def test_a_part_beyond_a_cut_reports_the_damage(studio, tmp_path):
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     with pytest.raises(DamagedClipError):
         list(read_clip(clip, 9))
+
+
+def test_progress_is_told_though_each_job_is_quick():
+    def work(job, report):
+        time.sleep(0.02)
+        report(1)
+        return job
+
+    told = []
+    results = run_jobs(work, range(30), 1, processes=False, progress=told.append)
+    assert list(results) == [*range(30)]
+    assert told == sorted(told) and 0 < told[-1] <= 30
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
