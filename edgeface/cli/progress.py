@@ -16,12 +16,12 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float | None], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    # Results for the same terminal go above the bar, and all others straight to their place.
-    bar = Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    )
-    task = bar.add_task(title, total=None)
+    # Asked once, since standard error is a file for a moment whenever a thread starts a network.
     terminal = sys.stderr.isatty()
+    console = Console(stderr=True, force_terminal=terminal)
+    # Results for the same terminal go above the bar, and all others straight to their place.
+    bar = Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
+    task = bar.add_task(title, total=None)
     due = time.monotonic() + (_BAR_AFTER_S if terminal else _LINE_EVERY_S)
 
     def advance(done: float, total: float | None) -> None:
