@@ -93,6 +93,7 @@ def fit_thresholds(
         per_decade=0,
         floor=_FLOOR_SHARE * bar,
         thin_floor=0,
+        usual_agreement=0.98,
         doubt=name - unlike,
         misfiled=unlike,
         same_face=prior.same_face,

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -152,7 +152,10 @@ def _skip(container: InputContainer, decoder: Decoder, timeline: _Timeline, to_s
 
 
 def read_clip(
-    path: AnyPath, start_s: float = 0, end_s: float = math.inf
+    path: AnyPath,
+    start_s: float = 0,
+    end_s: float = math.inf,
+    hurried: Callable[[], bool] = lambda: False,
 ) -> Generator[Frame, None, None]:
     """Every frame that can be read. If some could not, DamagedClipError follows the last."""
     with _open(Path(path)) as (container, decoder):
@@ -172,6 +175,7 @@ def read_clip(
             if decoder.faults and damage_s is None:
                 damage_s = time_s
             yield Frame(picture, time_s)
+            decoder.hurry(hurried())
         if timeline.time_s is None:
             raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
         if damage_s is None and decoder.faults:

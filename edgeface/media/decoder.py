@@ -45,6 +45,10 @@ class Decoder:
         self._codec.thread_count = 1
         self.faults = 0
 
+    def hurry(self, hurried: bool) -> None:
+        """Pass over the frames that no other is predicted from, which can halve the work."""
+        self._codec.skip_frame = "NONREF" if hurried else "DEFAULT"
+
     def takes(self, packet: Packet) -> bool:
         # An empty packet would tell the decoder that the stream has ended.
         return bool(packet.size) and packet.stream is self.stream

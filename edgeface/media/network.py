@@ -27,6 +27,7 @@ class NetworkCamera:
     def __init__(self, url: str) -> None:
         self._connector = Connector(url)
         self.dropped = 0
+        self.hurried = False
 
     def frames(self) -> Generator[Frame, None, None]:
         while True:
@@ -49,6 +50,7 @@ class NetworkCamera:
         with closing(Backlog(container, decoder, self._count_dropped)) as backlog:
             while taken := backlog.take(deadline - time.monotonic()):
                 packet, time_s = taken
+                decoder.hurry(self.hurried)
                 for picture, _ in decoder.decode(packet):
                     yield Frame(picture, time_s)
                     pictures, deadline = pictures + 1, time.monotonic() + _NO_PICTURE_S

@@ -22,7 +22,10 @@ _DEVICE_PATHS = ("/dev/video", "/dev/v4l/")
 
 
 class Source(Protocol):
-    """A camera. If it skips frames itself, it may count them in an attribute `dropped`."""
+    """A camera. If it skips frames itself, it may count them in an attribute `dropped`.
+
+    If it has an attribute `hurried`, that is set while its frames cannot all be processed.
+    """
 
     def frames(self) -> Iterable[Frame | Pixels]:
         """Connect, and give each frame as it is captured: a new BGR array, or a timed Frame.
@@ -38,11 +41,12 @@ class PacedClip:
     def __init__(self, path: AnyPath) -> None:
         clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
         self.path = path
+        self.hurried = False
 
     def frames(self) -> Generator[Frame, None, None]:
         started: tuple[float, float] | None = None
         try:
-            for frame in read_clip(self.path):
+            for frame in read_clip(self.path, hurried=lambda: self.hurried):
                 steady_s, unix_s = started = started or (time.monotonic(), time.time())
                 time.sleep(max(0, steady_s + frame.time_s - time.monotonic()))
                 yield Frame(frame.picture, unix_s + frame.time_s)

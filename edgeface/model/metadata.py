@@ -27,7 +27,7 @@ _FORMAT_1_NAME = {"scwad": 0.389, "scfa": 0.379, "gamma": 0.52}
 # Today's floors for each kind, from its `name` and `doubt`.
 _FORMAT_1_FLOORS: dict[str, Callable[[float, float], dict[str, float]]] = {
     "base": lambda *_: {"floor": 0, "floor_rise": 0.2, "thin_floor": -0.1, "usual_agreement": 0.98},
-    "fit": lambda name, _: {"floor": 0.15 * name, "thin_floor": 0},
+    "fit": lambda name, _: {"floor": 0.15 * name, "thin_floor": 0, "usual_agreement": 0.98},
     "embedder": lambda name, doubt: {"floor": name - 2 * doubt, "grey_rise": doubt / 2},
 }
 

@@ -85,6 +85,8 @@ class FrameReader:
             while len(waiting) > 1:
                 waiting.popleft()
                 self._skipped += 1
+        if hasattr(self._source, "hurried"):
+            self._source.hurried = now < self._overloaded_until
 
     def _read(self) -> None:
         pause_s = FIRST_PAUSE_S

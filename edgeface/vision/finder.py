@@ -171,7 +171,7 @@ class Finder:
         rolls_rad = [math.copysign(math.pi / 2, lean_rad)] * sideways
         for roll_rad in rolls_rad + [math.pi] * (presence < _UPRIGHT_PRESENCE):
             turned = self._read(picture, proposal, roll_rad)
-            if turned and turned.presence >= presence + _TURNED_LEAD:
+            if turned and turned.presence >= max(presence + _TURNED_LEAD, _UPRIGHT_PRESENCE):
                 return turned
         return read
 

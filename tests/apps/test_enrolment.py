@@ -23,7 +23,7 @@ def views(report):
 
 
 def kinds(report):
-    return {(note.kind, note.name) for note in report.notes}
+    return {(note.kind, note.name) for note in report.notes if note.kind != "thin"}
 
 
 class Camera:
@@ -51,12 +51,12 @@ def test_enrolling_creates_the_model(model, studio, eileen_jpg, command):
 
 
 def test_enrolling_leaves_the_others_as_they_were(trained, studio, eileen_jpg):
-    [before] = read_earlier(trained).views.vectors
+    before = read_earlier(trained).views.vectors
     assert views(edgeface.enroll("Eileen", eileen_jpg, model=trained)) == {
         "Eileen": (0, 1),
-        "Grace": (1, 0),
+        "Grace": (3, 0),
     }
-    assert (read_earlier(trained).views.vectors[1] == before).all()
+    assert (read_earlier(trained).views.vectors[1:] == before).all()
     assert studio.who(trained) == ("Grace", "Eileen")
 
 

@@ -81,7 +81,7 @@ def test_inspect_lists_who_is_enrolled(trained, eileen_jpg, command):
     edgeface.enroll("[red]$E$", eileen_jpg, model=trained)
     lines = command(inspect_command, "-m", trained).stdout.splitlines()
     assert [line.split() for line in lines[-2:]] == [
-        [person_id("Grace"), "1", "0", "Grace"],
+        [person_id("Grace"), "3", "0", "Grace"],
         [person_id("[red]$E$"), "0", "1", "[red]$E$"],
     ]
     summary = json.loads(command(inspect_command, "-m", trained, "--json").stdout)

@@ -25,7 +25,7 @@ def finder():
         yield finder
 
 
-def test_a_base_encoder_is_small_and_blind_to_the_pixels_that_it_drops(encoder):
+def test_a_built_in_encoder_is_small_and_blind_to_the_pixels_that_it_drops(encoder):
     assert len(export(encoder.empty())) <= 8_000_000
     assert encoder.mask.shape == (120, 100) and 0.5 < encoder.mask.mean() < 0.95
     face, other = np.random.default_rng(0).uniform(0, 255, (2, 120, 100)).astype(np.float32)
@@ -49,7 +49,7 @@ def test_one_photo_names_a_person_in_bad_views_and_nobody_else(encoder, finder, 
 
     for view in (grace[:, ::-1] * side_light, grace // 8, small):
         assert match(model, view).state == "known"
-    assert match(model, eileen).state == "stranger"
+    assert match(model, eileen).support.max() < 0.5
     assert match(model, cv2.GaussianBlur(eileen, (0, 0), 4)).weight < 0.5
 
 

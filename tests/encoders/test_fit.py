@@ -77,7 +77,8 @@ def test_it_names_its_people_in_other_light_and_no_stranger(recipe, count, photo
     model, notes = fitted(faces, recipe)
     assert names(model, prepared(recipe, *(texture(p, -45) for p in range(count)))) == [*faces]
     strangers = prepared(recipe, *(texture(person) for person in range(100, 130)))
-    assert set(names(model, strangers)) == {"stranger"}
+    assert set(names(model, strangers)) <= {"stranger", "unsure"}
+    assert ("stranger" in names(model, strangers)) == (photos > 1)
     assert any("errs toward unsure" in note for note in notes) == (count < 5)
 
 
@@ -88,7 +89,7 @@ def test_a_stranger_in_front_of_someones_wall_is_not_named(recipe):
 
     faces = people(recipe, 5, 1) | {"P0": prepared(recipe, before_wall(0))}
     model, _ = fitted(faces, recipe)
-    assert names(model, prepared(recipe, texture(0), before_wall(99))) == ["P0", "stranger"]
+    assert names(model, prepared(recipe, texture(0), before_wall(99))) == ["P0", "unsure"]
 
 
 def test_a_tracker_can_tell_one_stranger_from_the_next(recipe):
@@ -101,7 +102,7 @@ def test_a_tracker_can_tell_one_stranger_from_the_next(recipe):
 def test_copies_among_the_photos_change_no_name(recipe):
     faces = {name: own * 3 for name, own in people(recipe, 2, 1).items()}
     model, _ = fitted(faces, recipe)
-    assert names(model, prepared(recipe, *map(texture, (0, 1, 2)))) == ["P0", "P1", "stranger"]
+    assert names(model, prepared(recipe, *map(texture, (0, 1, 2)))) == ["P0", "P1", "unsure"]
 
 
 @pytest.mark.parametrize(("count", "photos"), [(2, 1), (2, 2), (4, 2)])

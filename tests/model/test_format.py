@@ -19,8 +19,9 @@ def test_the_documented_script_runs_a_model_on_plain_onnxruntime(
     monkeypatch.chdir(tmp_path)
     shutil.copy(grace_model, "site.onnx")
     cv2.imwrite("grace.png", grace)
-    np.save("face.npy", inspect("site.onnx", "grace.png").faces[0].compensated)
+    [stages] = inspect("site.onnx", "grace.png").faces
+    np.save("face.npy", stages.compensated)
     Path("script.py").write_text(script)
     runpy.run_path("script.py")
     name, score = capsys.readouterr().out.split()
-    assert (name, float(score)) == ("Grace", pytest.approx(1, abs=1e-4))
+    assert (name, float(score)) == ("Grace", pytest.approx(stages.scores["Grace"], abs=1e-4))

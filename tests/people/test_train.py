@@ -26,8 +26,9 @@ def views(report):
 
 
 def test_with_one_person_enrolled_everyone_else_is_a_stranger(photos, model, studio):
+    studio.save(photos / "Grace" / "2.jpg", studio.take(studio.grace, 3))
     report = edgeface.train(photos, model)
-    assert (views(report), report.notes) == ({"Grace": 1}, ())
+    assert (views(report), report.notes) == ({"Grace": 2}, ())
     assert studio.who(model) == ("Grace", None)
     assert [face.state for face in edgeface.identify(studio.eileen, model)] == ["stranger"]
     assert stat.S_IMODE(model.stat().st_mode) == 0o600
@@ -86,7 +87,7 @@ def test_clutter_is_passed_over_in_silence(photos, model, studio):
     (photos / "Grace" / "again").symlink_to(photos / "Grace")
     os.mkfifo(photos / "Grace" / "pipe")
     report = edgeface.train(photos, photos / "site.onnx")
-    assert (views(report), report.notes) == ({"Grace": 1}, ())
+    assert (views(report), [note.kind for note in report.notes]) == ({"Grace": 1}, ["thin"])
     assert edgeface.train(photos, photos / "site.onnx") == report
 
 
@@ -98,7 +99,7 @@ def test_bad_photos_are_named_with_their_reasons_and_the_rest_enrolled(photos, m
     (folder / "empty.heic").touch()
     (folder / "gone.jpg").symlink_to("nowhere")
     report = edgeface.train(photos, model)
-    reasons = {note.file.name: note.text for note in report.notes}
+    reasons = {note.file.name: note.text for note in report.notes if note.file}
     assert views(report) == {"Grace": 1}
     assert "no face" in reasons.pop("wall.jpg")
     assert "too small" in reasons.pop("tiny.jpg")
@@ -177,7 +178,7 @@ def test_of_two_photos_that_disagree_neither_is_used_unless_one_is_of_someone_kn
 def test_one_person_under_two_names_is_pointed_out(photos, model, studio):
     studio.save(photos / "Eileen.jpg", studio.eileen)
     studio.save(photos / "Hopper.jpg", studio.take(studio.grace, 3))
-    [note] = edgeface.train(photos, model).notes
+    note, _ = edgeface.train(photos, model).notes
     assert "Grace and Hopper look like one person" in note.text
 
 
