@@ -70,21 +70,21 @@ SFACE_THRESHOLDS = Thresholds(
 )
 # The same, for MobileFaceNet. Larger networks score strangers lower, and then err toward `unsure`.
 _GENERIC = Thresholds(
-    name=0.52,
-    per_decade=0.045,
-    few_people=1,
-    grey_rise=0.06,
+    name=0.5,
+    per_decade=0.05,
+    few_people=10,
+    grey_rise=0.09,
     floor=0.3,
-    name_rise=0.2,
+    name_rise=0.15,
     floor_rise=0.1,
-    usual_agreement=0.7,
+    usual_agreement=0.8,
     doubt=0.12,
     misfiled=0.42,
     same_face=0.55,
     limits=_LIMITS,
 )
 # MobileFaceNet's mean cosine between different mean faces, and the most that a network may have.
-_GENERIC_LIKENESS, _MOST_LIKENESS = 0.52, 0.8
+_GENERIC_LIKENESS, _MOST_LIKENESS = 0.63, 0.85
 # One network, stored as floats and on 8 bits, keeps a higher cosine than this.
 _SAME_NETWORK_COSINE = 0.93
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.

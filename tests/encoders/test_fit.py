@@ -102,7 +102,7 @@ def test_a_tracker_can_tell_one_stranger_from_the_next(recipe):
 def test_copies_among_the_photos_change_no_name(recipe):
     faces = {name: own * 3 for name, own in people(recipe, 2, 1).items()}
     model, _ = fitted(faces, recipe)
-    assert names(model, prepared(recipe, *map(texture, (0, 1, 2)))) == ["P0", "P1", "unsure"]
+    assert names(model, prepared(recipe, *map(texture, (0, 1, 2)))) == ["P0", "P1", "stranger"]
 
 
 @pytest.mark.parametrize(("count", "photos"), [(2, 1), (2, 2), (4, 2)])

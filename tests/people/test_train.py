@@ -26,7 +26,7 @@ def views(report):
 
 
 def test_with_one_person_enrolled_everyone_else_is_a_stranger(photos, model, studio):
-    studio.save(photos / "Grace" / "2.jpg", studio.take(studio.grace, 3))
+    studio.save(photos / "Grace" / "2.jpg", cv2.GaussianBlur(studio.grace // 2, (0, 0), 1.5))
     report = edgeface.train(photos, model)
     assert (views(report), report.notes) == ({"Grace": 2}, ())
     assert studio.who(model) == ("Grace", None)
