@@ -49,10 +49,10 @@ _LIMITS = (
     Limit(measure="sharpness", good=GOOD_SHARPNESS, poor=0.07, unusable=0.035, cost=0.2, drop=1.5),
     Limit(measure="turn_deg", good=25, poor=50, unusable=75, cost=0, drop=2),
     Limit(measure="covered", good=0, poor=1, unusable=2, cost=0, drop=2),
-    Limit(measure="presence", good=14, poor=5, unusable=0, cost=0, drop=2),
+    Limit(measure="presence", good=12, poor=3, unusable=0, cost=0, drop=2),
 )
 # A clear face gives SFace's vector a length of about 12.3.
-_SFACE_STRENGTH = Limit(measure="strength", good=10.6, poor=8.5, unusable=6.5, cost=0, drop=2)
+_SFACE_STRENGTH = Limit(measure="strength", good=10.2, poor=8, unusable=6.5, cost=0, drop=2)
 # Read off `python -m tools.thresholds`, on the background and calibration people.
 SFACE_THRESHOLDS = Thresholds(
     name=0.38,
@@ -62,7 +62,7 @@ SFACE_THRESHOLDS = Thresholds(
     floor=0.32,
     name_rise=0.25,
     floor_rise=0.08,
-    usual_agreement=0.68,
+    usual_agreement=0.78,
     doubt=0.1,
     misfiled=0.33,
     same_face=0.45,
@@ -70,21 +70,21 @@ SFACE_THRESHOLDS = Thresholds(
 )
 # The same, for MobileFaceNet. Larger networks score strangers lower, and then err toward `unsure`.
 _GENERIC = Thresholds(
-    name=0.52,
-    per_decade=0.045,
-    few_people=1,
-    grey_rise=0.06,
+    name=0.5,
+    per_decade=0.05,
+    few_people=10,
+    grey_rise=0.09,
     floor=0.3,
-    name_rise=0.2,
+    name_rise=0.15,
     floor_rise=0.1,
-    usual_agreement=0.7,
+    usual_agreement=0.8,
     doubt=0.12,
     misfiled=0.42,
     same_face=0.55,
     limits=_LIMITS,
 )
 # MobileFaceNet's mean cosine between different mean faces, and the most that a network may have.
-_GENERIC_LIKENESS, _MOST_LIKENESS = 0.52, 0.8
+_GENERIC_LIKENESS, _MOST_LIKENESS = 0.63, 0.85
 # One network, stored as floats and on 8 bits, keeps a higher cosine than this.
 _SAME_NETWORK_COSINE = 0.93
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.

@@ -31,6 +31,7 @@ from edgeface.people.photo_folder import check_named, files_under, named_as_medi
 from edgeface.people.report import Note, Report, UnusablePhotosError
 from edgeface.people.sources import mark_of
 from edgeface.people.store import changing, read_earlier, write_model
+from edgeface.people.thin import thin_notes
 from edgeface.people.views import View, ViewMaker, view_set
 from edgeface.text import listed
 from edgeface.vision.prepare import Recipe
@@ -210,7 +211,7 @@ class _Training:
         if not self._fit_recipe:
             self._notes += lookalikes(contents)
         self._require_everyone(f"{self._model} was written without them", contents)
-        return Report(contents.metadata.people, (*self._notes,))
+        return Report(contents.metadata.people, (*self._notes, *thin_notes(contents.metadata)))
 
     def _check_losses(self, earlier: Gallery) -> None:
         found = {*earlier.present_names(self._entries).values(), *self._wanted}
