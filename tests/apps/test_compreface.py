@@ -12,6 +12,7 @@ from manual import commands
 from pages import Client, form, jpeg, teaching_page
 from wire import dead_address, running, until
 
+import edgeface
 from edgeface.apps.compreface.gate import MOST_REQUESTS
 from edgeface.apps.compreface.recognition import similarities
 from edgeface.errors import WrongCallError
@@ -22,8 +23,9 @@ KEY = "00000000-1111-2222-3333-444444444444"
 
 
 @pytest.fixture
-def page(trained):
-    with teaching_page(trained, KEY, password="open sesame") as client:
+def page(photos, model):
+    edgeface.train(photos, model)
+    with teaching_page(model, KEY, password="open sesame") as client:
         yield client
 
 
@@ -156,7 +158,7 @@ def test_mistakes_get_comprefaces_codes_and_change_nothing(page, studio):
     assert page.send("GET", "visits", None, {"x-api-key": KEY})[0] == 401
 
 
-def test_a_flood_and_guessing_are_turned_away_and_a_short_key_is_refused(page, trained):
+def test_a_flood_and_guessing_are_turned_away_and_a_short_key_is_refused(page, tmp_path):
     head = f"POST /api/v1/recognition/recognize HTTP/1.1\r\nHost: x\r\nx-api-key: {KEY}\r\n"
     with ExitStack() as stack:
         for _ in range(MOST_REQUESTS):
@@ -170,10 +172,9 @@ def test_a_flood_and_guessing_are_turned_away_and_a_short_key_is_refused(page, t
     until(lambda: call(page, "GET", "subjects")[0] == 200)
     guesses = [call(page, "GET", "subjects", key=f"guess {n}")[0] for n in range(11)]
     assert guesses == [404] * 10 + [429]
-    (elsewhere := trained.parent / "other").mkdir()
     with (
         pytest.raises(WrongCallError, match="16 or more"),
-        teaching_page(elsewhere / "m.onnx", "short"),
+        teaching_page(tmp_path / "other" / "m.onnx", "short"),
     ):
         pass
 

@@ -16,8 +16,9 @@ from edgeface.subscribers.dashboard.retention import DAY_S, expire
 
 
 @pytest.fixture
-def page(trained):
-    with teaching_page(trained) as client:
+def page(photos, model):
+    edgeface.train(photos, model)
+    with teaching_page(model) as client:
         yield client
 
 

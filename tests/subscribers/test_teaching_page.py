@@ -17,7 +17,7 @@ from wire import EDGEFACE, PATIENCE_S, running, until
 import edgeface
 from edgeface.media.clip import read_clip
 from tools.support.peer import SFACE
-from tools.support.rig.device import Device
+from tools.support.rig.device import Device, subscribe
 from tools.support.rig.mjpeg import mjpeg_camera
 
 PHONE = {"width": 360, "height": 740}
@@ -220,6 +220,7 @@ def test_a_stranger_named_on_the_page_is_identified_in_another_clip(page, data, 
         options = "-m", model, "--dashboard", "--port", 0
         env = with_sface() if encoder == "SFace" else None
         device = stack.enter_context(Device(*cameras, *options, env=env))
+        outsider = stack.enter_context(subscribe(device.address, "edgeface-image/"))
         reader = Reader(page, until(lambda: device.stdout).split()[0], device, model)
         reader.open_visit("first", "Stranger")
         reader.press("This is…")
@@ -229,6 +230,7 @@ def test_a_stranger_named_on_the_page_is_identified_in_another_clip(page, data, 
         assert str(edgeface.Model.open(model).metadata.encoder) == encoder
         device.process.terminate()
         assert device.finish() == 0
+        assert not outsider.poll(0), "only the page may get pictures"
 
 
 def test_a_device_with_another_model_is_shown_until_the_manuals_command_copies_it(
