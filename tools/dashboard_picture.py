@@ -21,7 +21,10 @@ from tools.support.rig.mjpeg import mjpeg_camera
 
 FPS = 6
 # The demo's scene is empty from 6.5 s to 9 s. Each camera plays these stretches of it in a loop.
-STRETCHES_S = {"door": [(0, 4), (7, 9)], "yard": [(7, 8), (3.5, 6.5), (7, 8)]}
+STRETCHES_S: dict[str, list[tuple[float, float]]] = {
+    "door": [(7, 8.5), (3, 6), (7, 7.5)],
+    "yard": [(7, 8), (3.5, 6.5), (7, 8)],
+}
 
 
 def _shoot(page: Page, path: Path) -> None:

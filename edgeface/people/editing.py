@@ -28,9 +28,11 @@ def rename_person(gallery: Gallery, old: str, new: str, model: Path, *, merge: b
     before = gallery.id_of(old)
     after = gallery.id_of(new) if gallery.views_of(new) else before
     if old in gallery.folder or any(photo.person == before for photo in gallery.saved):
-        gallery.renamed[person_id(old)] = before
+        # After a swap of names, the folder of this name is still the other person's.
+        gallery.renamed.setdefault(person_id(old), before)
     gallery.renamed = {name: after if to == before else to for name, to in gallery.renamed.items()}
-    gallery.renamed.pop(person_id(new), None)
+    if gallery.renamed.get(person_id(new)) == after:
+        del gallery.renamed[person_id(new)]
     gallery.saved = [
         photo.model_copy(update={"person": after}) if photo.person == before else photo
         for photo in gallery.saved

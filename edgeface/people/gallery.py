@@ -85,10 +85,8 @@ class Gallery:
     def retire(self, name: str) -> None:
         """Have `train` pass over this person's photos, under any name that they have had."""
         person = self.id_of(name)
-        self.retired |= {
-            person_id(name),
-            *(old for old, to in self.renamed.items() if to == person),
-        }
+        filed = {person_id(name): person} | self.renamed
+        self.retired |= {folder for folder, whose in filed.items() if whose == person}
 
     def contents(self) -> ModelFile:
         names = self.names

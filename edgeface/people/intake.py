@@ -50,6 +50,13 @@ def wanted_files(
             person_id(filed) in retired,
         )
         if filed != name and not is_retired:
+            # Someone who has the old name now may have had views saved in the same folder.
+            others = saved.get(earlier.ids.get(filed, ""), [])
+            own = (
+                [f for e in own for f in files_under(e) if not is_ours(f, others)]
+                if others
+                else own
+            )
             notes.append(Note("renamed", f"Read {filed} as {name}, their name now", name))
         if not is_retired and person not in saved:
             wanted.setdefault(name, []).extend(own)

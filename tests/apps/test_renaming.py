@@ -78,6 +78,30 @@ def test_a_merge_joins_views_and_saved_pictures_and_outlasts_train(trained, phot
     assert [entry.name for entry in photos.iterdir()] == ["Grace"]
 
 
+def test_two_people_whose_names_were_swapped_keep_their_own_folders(model, photos, studio):
+    studio.save(photos / "Eileen.jpg", studio.eileen)
+    edgeface.train(photos, model)
+    for old, new in (("Grace", "Spare"), ("Eileen", "Grace"), ("Spare", "Eileen")):
+        edgeface.rename(old, new, model)
+    edgeface.train(photos, model)
+    assert studio.who(model) == ("Eileen", "Grace")
+    edgeface.forget("Grace", model)
+    edgeface.train(photos, model)
+    assert studio.who(model) == ("Eileen", None)
+
+
+def test_a_new_person_with_a_former_name_is_not_mixed_up_with_its_first_bearer(
+    trained, photos, studio, eileen_jpg
+):
+    edgeface.rename("Grace", "Hopper", trained)
+    edgeface.enroll("Grace", eileen_jpg, model=trained, save=photos)
+    edgeface.train(photos, trained)
+    assert ([views for *_, views in people(trained)], studio.who(trained)) == (
+        [1, 1],
+        ("Hopper", "Grace"),
+    )
+
+
 def test_a_rename_made_while_train_reads_is_kept(trained, photos):
     edgeface.train(photos, trained, progress=lambda *_: edgeface.rename("Grace", "Hopper", trained))
     assert people(trained) == [("Hopper", person_id("Grace"), 1)]

@@ -18,6 +18,8 @@ from edgeface.subscribers.dashboard.retention import DAY_S, expire
 @pytest.fixture
 def page(photos, model):
     edgeface.train(photos, model)
+    # Any picture that a test then finds on disk is the page's doing.
+    shutil.rmtree(photos)
     with teaching_page(model) as client:
         yield client
 
