@@ -4,6 +4,7 @@ They show a real `run --dashboard`, begun with nobody enrolled, on the demo's pu
 of Grace Hopper. SFace must be at hand, since only it groups strangers.
 """
 
+import math
 import shutil
 import sys
 import tempfile
@@ -20,11 +21,8 @@ from tools.support.rig.device import Device
 from tools.support.rig.mjpeg import mjpeg_camera
 
 FPS = 6
-# The demo's scene is empty from 6.5 s to 9 s. Each camera plays these stretches of it in a loop.
-STRETCHES_S: dict[str, list[tuple[float, float]]] = {
-    "door": [(7, 8.5), (3, 6), (7, 7.5)],
-    "yard": [(7, 8), (3.5, 6.5), (7, 8)],
-}
+# Each camera holds one moment of the demo's sweeping shadow for 4 s, then its empty room for 2 s.
+MOMENTS_S, EMPTY_S = {"door": 4.0, "yard": 4.9}, 8.0
 
 
 def _shoot(page: Page, path: Path) -> None:
@@ -53,6 +51,7 @@ def _tour(page: Page, output: Path) -> None:
     _shoot(page, output / "person.png")
 
     page.get_by_role("link", name="Live").click()
+    page.locator(".box").first.wait_for()
     page.locator(".box").first.wait_for(state="detached")
     page.locator(".box", has_text=NAME).nth(1).wait_for()
     _shoot(page, output / "dashboard.png")
@@ -62,9 +61,10 @@ def main(output: Path) -> None:
     portrait = cv2.imread(str(PORTRAIT))
     with ExitStack() as stack:
         folder, cameras = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for name, stretches in STRETCHES_S.items():
-            ticks = [t for a, b in stretches for t in range(int(a * FPS), int(b * FPS))]
-            camera = mjpeg_camera([scene(portrait, tick / FPS) for tick in ticks], FPS)
+        for name, moment_s in MOMENTS_S.items():
+            times_s = [moment_s + 0.1 * math.sin(tick / 2) for tick in range(4 * FPS)]
+            frames = [scene(portrait, each) for each in times_s + [EMPTY_S] * 2 * FPS]
+            camera = mjpeg_camera(frames, FPS)
             cameras.append(f"{name}=http://127.0.0.1:{stack.enter_context(camera)}/video")
         options = "-m", folder / "site.onnx", "--history", folder / "visits", "--device", "house"
         device = stack.enter_context(Device(*cameras, *options, "--dashboard", "--port", 0))

@@ -58,12 +58,16 @@ class Gallery:
             name += "\n"
         return person_id(name)
 
+    @property
+    def names_by_id(self) -> dict[str, str]:
+        return {person: name for name, person in self.ids.items()}
+
     def has(self, name: str) -> bool:
         return name in self.folder or name in self.enrolled or name in self.viewless
 
     def present_names(self, in_folder: Iterable[str]) -> dict[str, str]:
         """Who is meant by each name in a PHOTOS folder, after any renames."""
-        names = {person: name for name, person in self.ids.items()}
+        names = self.names_by_id
         return {name: names.get(self.renamed.get(person_id(name), ""), name) for name in in_folder}
 
     def views_of(self, name: str) -> ViewSet | None:

@@ -24,7 +24,7 @@ def list_entries(photos: Path, model: Path) -> dict[str, list[Path]]:
 
 def taught_files(earlier: Gallery, model: Path, *, same_encoder: bool) -> dict[str, list[Path]]:
     """The dashboard's pictures that must be read again, as after a change of encoder."""
-    names = {person: name for name, person in earlier.ids.items()}
+    names = earlier.names_by_id
     files: dict[str, list[Path]] = {}
     for photo in earlier.saved:
         if not (same_encoder and photo.enrolled) and photo.person in names:

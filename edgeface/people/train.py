@@ -11,7 +11,6 @@ from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.choice import choose_encoder
 from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
 from edgeface.encoders.model_file import Encoder, ModelFile
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
@@ -24,12 +23,12 @@ from edgeface.people.carry_over import (
 )
 from edgeface.people.consent import Confirm, Consent
 from edgeface.people.detect_photos import Progress
+from edgeface.people.earlier_edits import follow_edits, release, restored_folders
 from edgeface.people.gallery import Gallery, check_size
 from edgeface.people.intake import list_entries, read_views, taught_files, wanted_files
 from edgeface.people.lookalikes import lookalikes
 from edgeface.people.photo_folder import check_named, files_under, named_as_media
 from edgeface.people.report import Note, Report, UnusablePhotosError
-from edgeface.people.sources import mark_of
 from edgeface.people.store import changing, read_earlier, write_model
 from edgeface.people.thin import thin_notes
 from edgeface.people.views import View, ViewMaker, view_set
@@ -117,27 +116,9 @@ class _Training:
             check_fit_size(len(entries), sum(map(named_as_media, files)))
 
     def restore(self, typed: Iterable[str]) -> None:
-        self._restored = names = [clean_name(name) for name in typed]
-        earlier = self._earlier
-        recorded = {*earlier.retired, *earlier.renamed, *(person for person, _ in earlier.left_out)}
-        if never := [
-            name for name in names if not {person_id(name), earlier.id_of(name)} & recorded
-        ]:
-            raise EdgefaceError(
-                f"{self._model} has not forgotten {listed(never)}: check the spelling"
-            )
-        # Photos that a renamed person was filed under go back to them if they were retired too.
-        people = set(map(earlier.id_of, names))
-        former = {old for old, person in earlier.renamed.items() if person in people}
-        self._gallery.retired -= {*map(person_id, names), *former}
-        self._release(earlier)
-
-    def _release(self, gallery: Gallery) -> None:
-        """A restored name stands for itself again, with all of its photos."""
-        people = set(map(gallery.id_of, self._restored))
-        gallery.left_out = {each for each in gallery.left_out if each[0] not in people}
-        for name in self._restored:
-            gallery.renamed.pop(person_id(name), None)
+        self._restored = [clean_name(name) for name in typed]
+        self._gallery.retired -= restored_folders(self._earlier, self._restored, self._model)
+        release(self._earlier, self._restored)
 
     def read(self, progress: Progress | None) -> dict[str, list[View]]:
         """Fill the gallery from the folder. Gives the views of everyone who has any."""
@@ -199,8 +180,8 @@ class _Training:
         with changing(self._model) as latest:
             if latest:
                 self._require_everyone(f"{self._model} is unchanged", latest)
-                self._release(now := Gallery.of(latest))
-                self._follow_edits(now)
+                release(now := Gallery.of(latest), self._restored)
+                self._notes += follow_edits(self._gallery, self._earlier, now, self._entries)
                 self._retire(now.retired - self._earlier.retired)
                 self._check_losses(now)
                 self._notes += carry_over(
@@ -228,26 +209,6 @@ class _Training:
                 "add clear photos that agree, or move them out of the folder",
                 Report(contents.metadata.people, (*self._notes,)),
             )
-
-    def _follow_edits(self, now: Gallery) -> None:
-        """Leave out the views that were removed, and honour renames made during the reading."""
-        gallery, names = self._gallery, {person: name for name, person in now.ids.items()}
-        read, gallery.folder, gallery.left_out = gallery.folder, {}, now.left_out
-        for name, present in now.present_names(read).items():
-            present = names.get(self._earlier.ids.get(name, ""), present)
-            person, views = now.ids.get(present, person_id(present)), read[name]
-            keep = np.array([(person, mark_of(each)) not in now.left_out for each in views.sources])
-            if not keep.all():
-                text = (
-                    f"Left out the views of {present} that were removed. --restore uses them again"
-                )
-                self._notes.append(Note("passed_over", text, present))
-            if keep.any():
-                before = [gallery.folder[present]] if present in gallery.folder else []
-                gallery.folder[present] = ViewSet.joined([*before, views[keep]])
-        # A former name that has left the folder is free for someone else.
-        filed = set(map(person_id, self._entries))
-        gallery.renamed = {old: person for old, person in now.renamed.items() if old in filed}
 
     def _retire(self, people: set[str]) -> None:
         """Honour the `forget` and `enroll --replace` that ran while the photos were being read."""

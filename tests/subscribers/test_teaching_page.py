@@ -15,6 +15,7 @@ from staging import place, room
 from wire import EDGEFACE, PATIENCE_S, running, until
 
 import edgeface
+from edgeface.apps.teaching.served_model import create_if_absent
 from edgeface.media.clip import read_clip
 from tools.support.peer import SFACE
 from tools.support.rig.device import Device, subscribe
@@ -29,13 +30,10 @@ def comings_and_goings(portrait):
     return frames + [room((320, 240))] * 10
 
 
-def with_sface():
-    return os.environ | {"EDGEFACE_NETS": str(SFACE.parent)}
-
-
 @pytest.fixture(params=["a newcomer at a desktop", "a phone over HTTPS"])
-def site(request, page, grace, eileen, model, tmp_path):
-    """Eileen passes the door and Grace the yard. The desktop has SFace, where the data has."""
+def site(request, page, grace, eileen, model, tmp_path, monkeypatch):
+    """Eileen passes the door and Grace the yard. Without the research data there is no SFace."""
+    monkeypatch.setenv("EDGEFACE_NETS", str(SFACE.parent))
     with ExitStack() as stack:
         cameras = [
             f"{name}=http://127.0.0.1:{stack.enter_context(mjpeg_camera(frames, 5))}/video"
@@ -46,14 +44,13 @@ def site(request, page, grace, eileen, model, tmp_path):
         ]
         if "desktop" in request.param:
             options = "-m", model, "--dashboard", "--port", 0, "--device", "pi"
-            device = stack.enter_context(Device(*cameras, *options, env=with_sface()))
+            device = stack.enter_context(Device(*cameras, *options))
             url = until(lambda: device.stdout).split()[0]
         else:
             page.set_viewport_size(PHONE)
             cert, key = request.getfixturevalue("certificate")
             (password := tmp_path / "password.txt").write_text("open sesame")
-            edgeface.enroll("Nobody", request.getfixturevalue("eileen_jpg"), model=model)
-            edgeface.forget("Nobody", model)
+            create_if_absent(model)
             device = stack.enter_context(
                 Device(*cameras, "-m", model, "--snapshots", "--device", "pi")
             )
@@ -218,7 +215,7 @@ def test_a_stranger_named_on_the_page_is_identified_in_another_clip(page, data, 
         port = stack.enter_context(mjpeg_camera(later[::3], 8))
         cameras = f"first={clips / 'pwij3p.mpg'}", f"later=http://127.0.0.1:{port}/video"
         options = "-m", model, "--dashboard", "--port", 0
-        env = with_sface() if encoder == "SFace" else None
+        env = os.environ | {"EDGEFACE_NETS": str(SFACE.parent)} if encoder == "SFace" else None
         device = stack.enter_context(Device(*cameras, *options, env=env))
         outsider = stack.enter_context(subscribe(device.address, "edgeface-image/"))
         reader = Reader(page, until(lambda: device.stdout).split()[0], device, model)
