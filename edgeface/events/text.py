@@ -33,6 +33,7 @@ _DOUBTS = {
     "turned": "turned away",
     "unclear": "hard to make out",
     "ambiguous": "no sure match",
+    "thin": "no match, but someone has too few views to be ruled out",
 }
 
 

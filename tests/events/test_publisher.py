@@ -16,7 +16,8 @@ from tools.support.rig.device import STALLED, subscribe
 from tools.support.simulated import SimulatedCamera
 
 # Makes an event large enough that a few thousand overflow the queues and the kernel's buffers.
-BULK = "x" * 10_000
+# Copied in unchecked, as a status would cut it, so that few events fill the buffers.
+BULK = {"reason": "x" * 10_000}
 HEADER = ImageHeader(device="pi", camera="door", boot="first", frame=1, time=0, width=8, height=6)
 
 
@@ -54,7 +55,7 @@ def test_a_stalled_subscriber_holds_up_neither_the_camera_nor_the_stop():
     with subscribe(publisher.address, **STALLED):
         publisher.wait_for_subscriber()
         for _ in range(3000):
-            publisher.send(camera.status(BULK))
+            publisher.send(camera.status().model_copy(update=BULK))
         started = time.monotonic()
         publisher.close()
         assert time.monotonic() - started < 2
@@ -65,7 +66,7 @@ def test_a_slow_subscriber_is_told_exactly_what_it_lost_and_how_old_the_rest_is(
     with Publisher(ANY_PORT) as publisher, Subscriber(publisher.address) as subscriber:
         publisher.wait_for_subscriber()
         for _ in range(5000):
-            publisher.send(camera.status(BULK))
+            publisher.send(camera.status().model_copy(update=BULK))
         heard = []
         while not heard or getattr(heard[-1], "reason", None) != "last":
             if message := subscriber.receive(0.05):
@@ -86,7 +87,7 @@ def test_a_replay_waits_for_a_late_subscriber_and_a_slow_one_loses_nothing():
     def replay():
         with publisher:
             for _ in range(5000):
-                publisher.send(camera.status(BULK))
+                publisher.send(camera.status().model_copy(update=BULK))
                 sent.append(None)
 
     def is_held_up():
@@ -110,7 +111,7 @@ def test_a_replay_does_not_close_until_its_last_event_is_taken():
     camera, publisher = SimulatedCamera(live=False), Publisher(ANY_PORT, lossless=True)
     with subscribe(publisher.address, **STALLED) as subscriber:
         for _ in range(900):
-            publisher.send(camera.status(BULK))
+            publisher.send(camera.status().model_copy(update=BULK))
         closing = threading.Thread(target=publisher.close, daemon=True)
         closing.start()
         closing.join(1)
@@ -126,7 +127,7 @@ from tools.support.simulated import SimulatedCamera
 with Publisher({ANY_PORT!r}, lossless=True) as publisher:
     print(publisher.address, flush=True)
     for _ in range(900):
-        publisher.send(SimulatedCamera().status("x" * 10_000))
+        publisher.send(SimulatedCamera().status().model_copy(update={BULK!r}))
     print("closing", flush=True)
 """
     with (

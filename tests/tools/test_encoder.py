@@ -89,9 +89,8 @@ def test_training_and_fitting_end_in_a_graph_that_tells_its_people_apart(torch, 
 
     train(work, Plan(epochs=1, batches_per_pass=1, made_up_people=5))
     fitting, compensation = Fitting.read(work), read_compensation(work, "scwad")
-    few = replace(fitting, originals=fitting.originals[:1], filmed=fitting.filmed[:60])
     branches = [replace(network_branch(work), dimensions=6), Branch(features.texture, 6, 0.5, 0.45)]
-    graph = fit_graph(branches, np.load(work / "network.npz")["mask"], compensation, few)
+    graph = fit_graph(branches, np.load(work / "network.npz")["mask"], compensation, fitting)
 
     embeddings = run(graph, np.array([compensation.apply(crop) for crop in fitting.crops]))
     assert np.linalg.norm(embeddings, axis=1) == pytest.approx(1, abs=1e-4)

@@ -71,12 +71,6 @@ def shading(graph: Graph) -> str:
     return graph.add("Flatten", graph.add("Concat", even, graph.add("Abs", odd), axis=1))
 
 
-def pixels(graph: Graph) -> str:
-    """The paper's features, at half the resolution. Only the ablation uses them."""
-    cells = graph.add("AveragePool", graph.masked, kernel_shape=[2, 2], strides=[2, 2])
-    return graph.add("Flatten", cells)
-
-
 def _filled(graph: Graph) -> str:
     """Each dropped pixel repeats the nearest kept one, or a hole's rim would pass for detail."""
     kept = graph.mask.astype(np.uint8)

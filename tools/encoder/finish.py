@@ -35,12 +35,12 @@ _THRESHOLDS = Thresholds(
     conditions=Conditions(dimensions=CONDITION_DIMENSIONS, stretch=(0.82, 0.29, 0.27)),
     by_agreement=((0.27, -0.15), (0.5, 0)),
 )
-TEXTURE = Branch(features.texture, dimensions=192, shrinkage=0.5, share=0.33)
+TEXTURE = Branch(features.texture, dimensions=128, shrinkage=0.5, share=0.22)
 
 
 def network_branch(work: Path) -> Branch:
     weights = dict(np.load(work / "network.npz"))
-    return Branch(partial(features.network, weights=weights), 128, shrinkage=1, share=0.67)
+    return Branch(partial(features.network, weights=weights), 160, shrinkage=2, share=0.78)
 
 
 def make_encoder(

@@ -12,7 +12,7 @@ from edgeface.arrays import Floats, Pixels
 from edgeface.encoders.lda import null_space_lda
 from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.media.frame import BgrPicture
-from edgeface.vision.compensation import Compensation, Hist, Raw
+from edgeface.vision.compensation import Compensation
 from edgeface.vision.crop import Geometry, crop
 from tools.encoder.layout import EYE_X, EYE_Y, HEIGHT, MARGIN, MIDDLE_X, MOUTH_Y, NOSE_Y, WIDTH
 from tools.support.aligned import YALE_BACKGROUND, alignment, light_of, read_yale
@@ -97,7 +97,7 @@ def _learn_compensations(faces: Sequence[Seen], crops: Sequence[Pixels]) -> dict
     lit = [face for face in read_yale(YALE_BACKGROUND, GEOMETRY) if face.person in people]
     # Only LFW's faces fill this crop. Press photos are mostly lit from the front.
     whole = [c for seen, c in zip(faces, crops, strict=True) if set_of(seen.row.path) == "lfw"]
-    return {"none": Raw(), "hist": Hist(), "scfa": learn_scfa(whole), "scwad": learn_scwad(lit)}
+    return {"scfa": learn_scfa(whole), "scwad": learn_scwad(lit)}
 
 
 def _mask(faces: Sequence[Seen], crops: Sequence[Pixels], compensation: Compensation) -> Pixels:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from edgeface.arrays import Floats, Indices, Pixels, unit
 from edgeface.vision.compensation import Compensation
-from tools.encoder.cameras import random_camera
 from tools.encoder.features import shading
 from tools.encoder.gather import read_gathered
 from tools.encoder.graph import Graph, run
@@ -22,13 +21,8 @@ _IDENTITY_DIMENSIONS, CONDITION_DIMENSIONS = 248, 8
 _CONDITION_SHARE = 0.0025
 # The last of them is this constant, which makes two evenly lit photos alike.
 _ORDINARY = 1.6
-# A studio person has up to 64 photos that differ only in light, and would crowd out all else.
-_STUDIO_WEIGHT = 0.3
 # Strangers under one camera are the danger, and the studio sets are the only examples of them.
 _STUDIO_EVENING = 2
-# What a camera adds to every face counts as this many times the variation within a person.
-_CAMERA_WEIGHT = 1.2
-_CAMERAS, _FACES_FILMED = 80, 60
 # A person's mean counts for no more than this many photos.
 _MOST_PHOTOS = 4
 _QUANTISING_FACES = 300
@@ -49,19 +43,12 @@ class Fitting:
     crops: Sequence[Pixels]
     person: Indices
     studio: NDArray[np.bool_]
-    # Cameras x faces: which crops each made-up camera filmed. Then what it saw, in that order.
-    originals: Indices
-    filmed: Sequence[Pixels]
 
     @classmethod
     def read(cls, work: Path) -> "Fitting":
         stored = read_gathered(work)
         crops = list(stored["patches"][:, MARGIN:-MARGIN, MARGIN:-MARGIN].copy())
-        studio, random = stored["source"] != LFW, np.random.default_rng(0)
-        originals = random.choice(np.flatnonzero(~studio), (_CAMERAS, _FACES_FILMED))
-        cameras = [random_camera(random) for _ in originals]
-        filmed = [film(crops[i]) for film, own in zip(cameras, originals, strict=True) for i in own]
-        return cls(crops, stored["person"], studio, originals, filmed)
+        return cls(crops, stored["person"], stored["source"] != LFW)
 
     def centres(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each person's number of photos, and their mean row."""
@@ -74,27 +61,25 @@ class Fitting:
 def fit_graph(
     branches: Sequence[Branch], mask: Floats, compensation: Compensation, fitting: Fitting
 ) -> onnx.ModelProto:
-    faces = np.array([compensation.apply(crop) for crop in (*fitting.crops, *fitting.filmed)])
+    faces = np.array([compensation.apply(crop) for crop in fitting.crops])
     examples = faces[:: max(len(faces) // _QUANTISING_FACES, 1)]
 
-    def measure(features: Callable[[Graph], str]) -> list[Floats]:
-        """Of the crops and of the filmed faces, each averaged with its mirror image."""
+    def measure(features: Callable[[Graph], str]) -> Floats:
+        """Of the faces, each averaged with its mirror image."""
         alone = Graph(mask)
         model = alone.quantised(alone.model(features(alone)), examples)
-        return np.split(
-            (run(model, faces) + run(model, faces[..., ::-1])) / 2, [len(fitting.crops)]
-        )
+        return (run(model, faces) + run(model, faces[..., ::-1])) / 2
 
     graph, parts, seen = Graph(mask), [], []
     for branch in branches:
-        rows, filmed = measure(branch.features)
-        weights, offsets = _discriminant(rows, filmed, fitting, branch)
+        rows = measure(branch.features)
+        weights, offsets = _discriminant(rows, fitting, branch)
         seen.append(unit(rows @ weights + offsets) * branch.share**0.5)
         projected = graph.add("Gemm", branch.features(graph), weights, offsets)
         parts.append(_scaled(graph, projected, branch.share))
     evening = _evening(np.hstack(seen), fitting)
     identity = graph.add("MatMul", graph.add("Concat", *parts, axis=1), evening)
-    conditions = graph.add("Gemm", shading(graph), *_conditions(measure(shading)[0], fitting))
+    conditions = graph.add("Gemm", shading(graph), *_conditions(measure(shading), fitting))
     embedding = graph.add(
         "Concat",
         _scaled(graph, identity, 1 - _CONDITION_SHARE),
@@ -111,17 +96,12 @@ def _scaled(graph: Graph, vectors: str, share: float) -> str:
     return graph.add("Mul", unit, np.array(share**0.5, np.float32))
 
 
-def _discriminant(
-    rows: Floats, filmed: Floats, fitting: Fitting, branch: Branch
-) -> tuple[Floats, Floats]:
+def _discriminant(rows: Floats, fitting: Fitting, branch: Branch) -> tuple[Floats, Floats]:
     """Weights and offsets that whiten what varies within a person, and keep what tells most."""
     counts, centres = fitting.centres(rows)
     residuals = rows - centres[fitting.person]
-    residuals[fitting.studio] *= _STUDIO_WEIGHT**0.5
-    marks = (filmed.reshape(*fitting.originals.shape, -1) - rows[fitting.originals]).mean(axis=1)
     within = residuals.T @ residuals / len(residuals)
-    floor = branch.shrinkage * np.trace(within) / len(within)
-    within += _CAMERA_WEIGHT * marks.T @ marks / len(marks) + floor * np.eye(len(within))
+    within += branch.shrinkage * np.trace(within) / len(within) * np.eye(len(within))
     whitening = np.linalg.inv(np.linalg.cholesky(within)).T
     mean = rows.mean(axis=0)
     between = (centres - mean) * np.sqrt(np.minimum(counts, _MOST_PHOTOS))[:, None] @ whitening

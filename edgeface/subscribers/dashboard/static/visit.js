@@ -6,6 +6,7 @@ import { initials, moment } from "./words.js";
 const REASONS = {
   small: "Too far away", dark: "Too dark", blurred: "Blurred", turned: "Turned away", covered: "Face covered",
   unclear: "Hard to make out", ambiguous: "No sure match", rejected: "Name rejected",
+  thin: "No match, but someone needs more views",
 };
 
 export function title(visit) {
