@@ -16,7 +16,7 @@ import cv2
 from edgeface.apps.cameras import open_camera
 from edgeface.apps.doctor import Finding
 from edgeface.apps.framing_check import check_framing
-from edgeface.apps.workers import usable_cores
+from edgeface.cores import usable_cores
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.model_file import export
 from edgeface.errors import EdgefaceError
@@ -29,7 +29,7 @@ from edgeface.model.thresholds import GOOD_SHARPNESS
 from edgeface.rectangles import Window
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.runner import MAX_CAMERAS
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import find_faces
 from edgeface.vision.prepare import prepare
 from edgeface.vision.quality import Quality
 
@@ -98,10 +98,9 @@ def check_camera(
         fps = sample.frames / sample.duration_s
         fault = "slow" if fps < _LEAST_FPS else None
         yield _finding("source", f"{size} at {fps:.1f} frames a second", fault)
-    with Finder() as finder:
-        framing, findings = check_framing(finder, sample.stills, framing)
-        yield from findings
-        yield from _judge_faces(finder, [framing.watched(s) for s in sample.stills], model)
+    framing, findings = check_framing(sample.stills, framing)
+    yield from findings
+    yield from _judge_faces([framing.watched(s) for s in sample.stills], model)
     if sample.duration_s > 0:
         yield _judge_load(sample.cpu_s / sample.duration_s)
 
@@ -127,11 +126,11 @@ def _finding(subject: str, text: str, fault: str | None) -> Finding:
     return Finding("warn", subject, text, _ADVICE[fault]) if fault else Finding("ok", subject, text)
 
 
-def _judge_faces(finder: Finder, stills: list[Picture], model: Model) -> Iterator[Finding]:
+def _judge_faces(stills: list[Picture], model: Model) -> Iterator[Finding]:
     views: list[Quality] = []
     levels: list[float] = []
     for still in stills:
-        for landmarks in finder.find(still):
+        for landmarks in find_faces(still):
             views.append(prepare(still, landmarks, model.recipe).quality)
             middle = landmarks.box.grown(0.7).within(Window(0, 0, still.width, still.height))
             levels.append(cv2.cvtColor(still.bgr(middle), cv2.COLOR_BGR2GRAY).mean())

@@ -80,12 +80,11 @@ def _faces() -> Finding:
     from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
     from edgeface.media.bundled import PORTRAIT
     from edgeface.media.photo import read_photo
-    from edgeface.vision.finder import Finder
+    from edgeface.vision.finder import find_faces
     from edgeface.vision.prepare import prepare
 
     portrait = read_photo(PORTRAIT)
-    with Finder() as finder:
-        found = finder.find(portrait)
+    found = find_faces(portrait)
     if not found:
         raise RuntimeError("no face is found in the sample portrait")
     for compensation in BUILT_IN_COMPENSATIONS:

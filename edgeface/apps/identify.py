@@ -11,7 +11,8 @@ from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.photo import Photo
 from edgeface.model.model import Model, as_model
 from edgeface.model.verdict import Match, one_face_a_name
-from edgeface.people.detect_photos import find_faces, find_in_photo
+from edgeface.people.detect_photos import find_in_photo
+from edgeface.vision.finder import find_faces
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare
 

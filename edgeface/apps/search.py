@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from edgeface.apps.recordings import Piece, Recording
 from edgeface.apps.replay import camera_of, model_of, replay
-from edgeface.apps.workers import Report, run_jobs, usable_cores
+from edgeface.apps.workers import Report, run_jobs
+from edgeface.cores import usable_cores
 from edgeface.errors import EdgefaceError
 from edgeface.events.types import Left, State
 from edgeface.model.metadata import clean_name

@@ -19,11 +19,6 @@ _PROGRESS_EVERY_S = 0.2
 _worker = threading.local()
 
 
-def usable_cores() -> int:
-    linux = hasattr(os, "sched_getaffinity")
-    return len(os.sched_getaffinity(0)) if linux else os.cpu_count() or 1
-
-
 def run_jobs(
     work: Callable[[Job, Report], Result],
     jobs: Sequence[Job],

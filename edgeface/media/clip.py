@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
-from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, Decoder
+from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, Decoder, Hurry
 from edgeface.media.frame import Frame, Picture
 
 # Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
@@ -55,7 +55,7 @@ class _Timeline:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
+def _open(path: Path, hurry: Hurry | None = None) -> Iterator[tuple[InputContainer, Decoder]]:
     try:
         file = path.open("rb")
     except OSError as error:
@@ -79,7 +79,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
             if container.format.name in _TEXT_FORMATS:
                 raise _unreadable(path)
             try:
-                yield container, Decoder(container)
+                yield container, Decoder(container, hurry)
             except DamagedClipError:
                 raise
             except EdgefaceError as error:
@@ -155,10 +155,10 @@ def read_clip(
     path: AnyPath,
     start_s: float = 0,
     end_s: float = math.inf,
-    hurried: Callable[[], bool] = lambda: False,
+    hurry: Hurry | None = None,
 ) -> Generator[Frame, None, None]:
     """Every frame that can be read. If some could not, DamagedClipError follows the last."""
-    with _open(Path(path)) as (container, decoder):
+    with _open(Path(path), hurry) as (container, decoder):
         period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)
         timeline = _Timeline(period_s)
         if start_s and _has_one_clock(container):
@@ -175,7 +175,6 @@ def read_clip(
             if decoder.faults and damage_s is None:
                 damage_s = time_s
             yield Frame(picture, time_s)
-            decoder.hurry(hurried())
         if timeline.time_s is None:
             raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
         if damage_s is None and decoder.faults:

@@ -1,6 +1,7 @@
 """The video of an open container, decoded on the calling thread, stepping over damage."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import av
@@ -20,10 +21,22 @@ ANY_TAGS: dict[str, Any] = (
 )
 
 
+# Packets that may be held back in a hurry, so that rare keyframes cannot blind a camera for long.
+_MOST_HELD = 30
+
+
+@dataclass(slots=True)
+class Hurry:
+    """While it is on, a decoder does only what it must. It counts the frames that it leaves out."""
+
+    on: bool = False
+    dropped: int = 0
+
+
 class Decoder:
     """Raises EdgefaceError with a message that follows the source's name."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, hurry: Hurry | None = None) -> None:
         # A song's cover is a video stream to FFmpeg.
         videos = [
             stream
@@ -44,10 +57,8 @@ class Decoder:
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_count = 1
         self.faults = 0
-
-    def hurry(self, hurried: bool) -> None:
-        """Pass over the frames that no other is predicted from, which can halve the work."""
-        self._codec.skip_frame = "NONREF" if hurried else "DEFAULT"
+        self._hurry = hurry or Hurry()
+        self._held: list[Packet] = []
 
     def takes(self, packet: Packet) -> bool:
         # An empty packet would tell the decoder that the stream has ended.
@@ -55,7 +66,12 @@ class Decoder:
 
     def decode(self, packet: "Packet | None") -> Iterator[tuple[Picture, float | None]]:
         """The pictures that a packet completes, with their timestamps in seconds. None flushes."""
+        if packet and self._holds(packet):
+            return
         try:
+            # Their pictures are out of date, but the next is predicted from them.
+            while self._held:
+                self._codec.decode(self._held.pop(0))
             frames = self._codec.decode(packet)
         except av.FFmpegError:
             self.faults += 1
@@ -69,3 +85,14 @@ class Decoder:
                 self._picture(frame, aspect),
                 float(stamp * tick_s) if tick_s and stamp is not None else None,
             )
+
+    def _holds(self, packet: Packet) -> bool:
+        """In a hurry, keep a packet undecoded: the next keyframe may make it needless."""
+        if packet.is_keyframe:
+            self._held.clear()
+        # Where frames are reordered, a keyframe would only come out after later ones.
+        elif self._hurry.on and len(self._held) < _MOST_HELD and not self._codec.has_b_frames:
+            self._held.append(packet)
+            self._hurry.dropped += 1
+            return True
+        return False

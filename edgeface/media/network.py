@@ -9,7 +9,7 @@ from av.container import InputContainer
 from edgeface.errors import EdgefaceError
 from edgeface.media.backlog import Backlog
 from edgeface.media.connection import Connector, explain
-from edgeface.media.decoder import Decoder
+from edgeface.media.decoder import Decoder, Hurry
 from edgeface.media.frame import Frame
 
 # Seconds of packets without a picture. Cameras' "smart" codecs leave up to 20 s between keyframes.
@@ -27,7 +27,7 @@ class NetworkCamera:
     def __init__(self, url: str) -> None:
         self._connector = Connector(url)
         self.dropped = 0
-        self.hurried = False
+        self.hurry = Hurry()
 
     def frames(self) -> Generator[Frame, None, None]:
         while True:
@@ -39,7 +39,7 @@ class NetworkCamera:
         """The frames of one answer. It returns if the camera is to be asked again."""
         over_http, is_mp4 = container.name.startswith("http"), "mp4" in container.format.name
         try:
-            decoder = Decoder(container)
+            decoder = Decoder(container, self.hurry)
             # It would arrive as fast as the network goes, and then again for ever.
             if over_http and _is_recording(container, decoder):
                 raise EdgefaceError("this URL is a recording: download it, and give the file")
@@ -50,7 +50,6 @@ class NetworkCamera:
         with closing(Backlog(container, decoder, self._count_dropped)) as backlog:
             while taken := backlog.take(deadline - time.monotonic()):
                 packet, time_s = taken
-                decoder.hurry(self.hurried)
                 for picture, _ in decoder.decode(packet):
                     yield Frame(picture, time_s)
                     pictures, deadline = pictures + 1, time.monotonic() + _NO_PICTURE_S

@@ -11,6 +11,7 @@ from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.decoder import Hurry
 from edgeface.media.frame import Frame
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
@@ -22,10 +23,7 @@ _DEVICE_PATHS = ("/dev/video", "/dev/v4l/")
 
 
 class Source(Protocol):
-    """A camera. If it skips frames itself, it may count them in an attribute `dropped`.
-
-    If it has an attribute `hurried`, that is set while its frames cannot all be processed.
-    """
+    """A camera. If it skips frames itself, it may count them in an attribute `dropped`."""
 
     def frames(self) -> Iterable[Frame | Pixels]:
         """Connect, and give each frame as it is captured: a new BGR array, or a timed Frame.
@@ -41,12 +39,12 @@ class PacedClip:
     def __init__(self, path: AnyPath) -> None:
         clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
         self.path = path
-        self.hurried = False
+        self.hurry = Hurry()
 
     def frames(self) -> Generator[Frame, None, None]:
         started: tuple[float, float] | None = None
         try:
-            for frame in read_clip(self.path, hurried=lambda: self.hurried):
+            for frame in read_clip(self.path, hurry=self.hurry):
                 steady_s, unix_s = started = started or (time.monotonic(), time.time())
                 time.sleep(max(0, steady_s + frame.time_s - time.monotonic()))
                 yield Frame(frame.picture, unix_s + frame.time_s)

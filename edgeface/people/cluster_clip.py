@@ -7,8 +7,8 @@ import numpy as np
 
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
-from edgeface.people.detect_photos import find_faces
 from edgeface.people.views import View, ViewMaker, clear_leader, dominant, template
+from edgeface.vision.finder import find_faces
 
 # Frames closer together than this, in seconds, show much the same view.
 SAMPLE_PERIOD_S = 0.2

@@ -1,19 +1,14 @@
 """Finding the faces in many photos, on several cores and at no more resolution than they need."""
 
-import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from edgeface.cores import usable_cores
 from edgeface.files import AnyPath
-from edgeface.media.frame import Picture
 from edgeface.media.photo import Photo, PhotoBytes, read_reduced
+from edgeface.vision.finder import find_faces
 from edgeface.vision.landmarks import FaceLandmarks
-
-if TYPE_CHECKING:
-    from edgeface.vision.finder import Finder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,31 +23,6 @@ _SUBJECT_SIDE_PX = 1000
 _SHARP_FACE_PX = 160
 # Each thread holds a decoded photo, and beyond this many they queue for the interpreter.
 _MAX_THREADS = 4
-
-# By process id, since a graph must not be used across a fork.
-_idle_finders: defaultdict[int, list["Finder"]] = defaultdict(list)
-
-
-@contextmanager
-def borrow_finder() -> Iterator["Finder"]:
-    """A finder for this thread alone. Each is kept, since building one is slow."""
-    # MediaPipe takes a second to load, which a refusal, `forget` or a list of names need not pay.
-    from edgeface.vision.finder import Finder
-
-    idle = _idle_finders[os.getpid()]
-    try:
-        finder = idle.pop()
-    except IndexError:
-        finder = Finder()
-    try:
-        yield finder
-    finally:
-        idle.append(finder)
-
-
-def find_faces(picture: Picture) -> list[FaceLandmarks]:
-    with borrow_finder() as finder:
-        return finder.find(picture)
 
 
 def find_in_photo(
@@ -76,7 +46,7 @@ def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None = None
 ) -> Iterator[Result]:
     """The results in order. Decoders, MediaPipe and onnxruntime all release the interpreter."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
     try:
         for done, result in enumerate(pool.map(work, items), 1):
             if progress:

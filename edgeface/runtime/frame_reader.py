@@ -7,6 +7,7 @@ from collections.abc import Generator
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import DamagedClipError
+from edgeface.media.decoder import Hurry
 from edgeface.media.frame import Frame, check_frame_size
 from edgeface.media.source import Source, as_frame
 
@@ -16,6 +17,8 @@ from edgeface.media.source import Source, as_frame
 PATIENCE_S = 0.4
 # Past that, only the newest frame is kept, until none has been dropped for this many seconds.
 _OVERLOAD_S = 1.0
+# A camera with no face to decide on then decodes only its keyframes, for this much longer.
+_HURRY_S = 0.5
 # Frames that may wait, which bounds memory behind a source that does not pace itself.
 _MOST_WAITING = 12
 # Seconds between attempts to connect: the first pause, which doubles, and the longest.
@@ -42,6 +45,8 @@ class FrameReader:
         self._stopped = threading.Event()
         self._skipped, self._overloaded_until = 0, 0.0
         self._outage: str | None = None
+        self._hurry: Hurry = getattr(source, "hurry", None) or Hurry()
+        self._hurry_until = 0.0
         # A daemon, since nothing can interrupt a stalled driver or a host's source.
         self.thread = threading.Thread(target=self._read, daemon=True)
         self.ended = False
@@ -49,7 +54,7 @@ class FrameReader:
 
     @property
     def dropped(self) -> int:
-        return self._skipped + int(getattr(self._source, "dropped", 0))
+        return self._skipped + self._hurry.dropped + int(getattr(self._source, "dropped", 0))
 
     def take(self, timeout_s: float) -> Frame | str | None:
         """The next frame, or why the source went offline, or None on a timeout or `wake`."""
@@ -61,6 +66,13 @@ class FrameReader:
                 return self._waiting.popleft()[0]
             outage, self._outage = self._outage, None
             return outage
+
+    def pace(self, frame: Frame, *, attentive: bool) -> None:
+        """Under overload, decoding is kept for the cameras that have a face to decide on."""
+        now = time.monotonic()
+        if now < self._overloaded_until or time.time() - frame.time_s > PATIENCE_S:
+            self._hurry_until = now + _HURRY_S
+        self._hurry.on = now < self._hurry_until and not attentive
 
     def is_drained(self) -> bool:
         return self.ended and not self._waiting
@@ -85,8 +97,6 @@ class FrameReader:
             while len(waiting) > 1:
                 waiting.popleft()
                 self._skipped += 1
-        if hasattr(self._source, "hurried"):
-            self._source.hurried = now < self._overloaded_until
 
     def _read(self) -> None:
         pause_s = FIRST_PAUSE_S

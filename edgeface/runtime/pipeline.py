@@ -31,8 +31,9 @@ from edgeface.model.model import Model, as_model
 from edgeface.rectangles import Region
 from edgeface.text import LABEL_CHARACTERS
 from edgeface.tracking.observer import Observer
+from edgeface.tracking.schedule import awaits_verdict
 from edgeface.tracking.tracker import DEFAULT_LINGER_S, Change, Tracker
-from edgeface.vision.finder import Finder
+from edgeface.vision.networks import warm_up
 
 _FACES_PERIOD_S = 0.1
 # After a gap this long between frames, whoever is in view is on a new visit.
@@ -80,7 +81,7 @@ class Pipeline:
         self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
         self._model = model = as_model(model)
         self._tracker = Tracker(model.people, model.thresholds.same_face, linger_s)
-        self._finder = Finder()
+        warm_up()
         self._observer: Observer | None = None
         self._size = (0, 0)
         self._picture: Picture | None = None
@@ -96,7 +97,8 @@ class Pipeline:
         self.close()
 
     def close(self) -> None:
-        self._finder.close()
+        """Let go of the last frame."""
+        self._picture = None
 
     def process(self, frame: Pixels | Picture, time: float) -> list[Event]:
         """The events of one frame, a BGR or grey array, taken at this time in seconds."""
@@ -152,6 +154,11 @@ class Pipeline:
             raise WrongCallError("there is no picture before the first frame")
         return self._picture
 
+    @property
+    def is_deciding(self) -> bool:
+        """Whether the next frames may bring a verdict on a face."""
+        return any(map(awaits_verdict, self._tracker.tracks))
+
     def view_weight(self, track: int) -> float:
         """How good a view of this track the last frame gave, from 0 (or none) to 1."""
         for candidate in self._tracker.tracks:
@@ -194,7 +201,7 @@ class Pipeline:
                 track.lose_to_resizing(width / self._size[0], height / self._size[1])
             self._size = size
             area, ignored = self._framing.area(picture), self._framing.ignored(picture)
-            self._observer = Observer(self._finder, area, ignored)
+            self._observer = Observer(area, ignored)
         return self._observer
 
     def _header(self, kind: str) -> dict[str, Any]:

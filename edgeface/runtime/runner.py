@@ -111,9 +111,7 @@ class Runner:
         boot, done = new_boot_id(), threading.Event()
         with ExitStack() as stack:
             # All are built before any source starts, so that no frame waits for a network to load.
-            workers = [
-                self._worker(name, boot, stack) for name in self._sources if not self._stopping
-            ]
+            workers = [self._worker(name, boot) for name in self._sources if not self._stopping]
             stack.callback(done.set)
             threading.Thread(target=self._models.follow, args=(done,), daemon=True).start()
             for address in self._addresses:
@@ -130,7 +128,7 @@ class Runner:
             raise self._sink_error
         return {worker.name: worker.failure for worker in workers if worker.failure}
 
-    def _worker(self, name: str, boot: str, stack: ExitStack) -> Worker:
+    def _worker(self, name: str, boot: str) -> Worker:
         options = self._cameras.get(name, CameraSettings()).pipeline_options
         pipeline = Pipeline(
             self._models.model, name, device=self._device, boot=boot, live=True, **options
@@ -141,8 +139,6 @@ class Runner:
             name, FrameReader(self._sources[name]), pipeline, self._models, self._post, snapshots
         )
         worker.wants_frame = self._display is not None
-        # MediaPipe must not be closed under a thread that is still inside it.
-        stack.callback(lambda: None if worker.thread.is_alive() else pipeline.close())
         return worker
 
     def _post(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:

@@ -110,6 +110,7 @@ class Worker:
             self._publish(events)
             self._go_offline(f"a frame could not be processed ({reason_for(error)})")
             return
+        self.reader.pace(frame, attentive=self._pipeline.is_deciding)
         self._publish(events)
         self._frames += 1
         if self._reason is not None:

@@ -12,7 +12,13 @@ from edgeface.media.frame import Picture
 from edgeface.media.shrink import power_of_two_below, shrink
 from edgeface.rectangles import Box, Window
 from edgeface.vision.detector import DetectorInput
-from edgeface.vision.finder import Finder, is_new, may_be_too_close
+from edgeface.vision.finder import (
+    confirm,
+    fill_in,
+    is_new,
+    may_be_too_close,
+    stand_back,
+)
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.networks import Detection
 from edgeface.vision.tiles import OVERLAP, tiles
@@ -81,9 +87,7 @@ class MotionGate:
         """Treat this place as changed, since the face there is no longer followed."""
         self._reference[self._cells_under(box)] = -1
 
-    def scan(
-        self, finder: Finder, picture: Picture, time_s: float, known: list[Box]
-    ) -> list[FaceLandmarks]:
+    def scan(self, picture: Picture, time_s: float, known: list[Box]) -> list[FaceLandmarks]:
         """The faces, other than the known ones, that are due to be found now."""
         if time_s - self._checked_s < _BUSY_S:
             return []
@@ -95,13 +99,13 @@ class MotionGate:
             proposal
             for tile in (self._whole, *self._parts)
             if self._is_due(tile, time_s, peopled=tile in peopled)
-            for proposal in self._search(finder, picture, tile, time_s, thorough=first)
+            for proposal in self._search(picture, tile, time_s, thorough=first)
         ]
         if not known and may_be_too_close(proposals, self._area):
-            proposals += finder.stand_back(picture, self._area)
+            proposals += stand_back(picture, self._area)
         proposals = self._untried(proposals, time_s)
-        found = finder.confirm(picture, proposals, known)
-        found += finder.fill_in(picture, self._area, found, known)
+        found = confirm(picture, proposals, known)
+        found += fill_in(picture, self._area, found, known)
         faces = known + [face.box for face in found]
         self._refused += [(time_s, each) for each in proposals if is_new(each.box, faces)]
         for face in found:
@@ -117,7 +121,7 @@ class MotionGate:
         return time_s - tile.searched_s >= (rest_s if tile.changed or tile.owed else _STILL_S)
 
     def _search(
-        self, finder: Finder, picture: Picture, tile: _Tile, time_s: float, *, thorough: bool
+        self, picture: Picture, tile: _Tile, time_s: float, *, thorough: bool
     ) -> list[Detection]:
         """The first frame is searched as a still is. Later the gamma curves take turns."""
         view = DetectorInput(picture, tile.window)
@@ -128,7 +132,7 @@ class MotionGate:
         tile.fruitless += 1
         tile.owed = max((len(gammas) if tile.changed else tile.owed) - len(due), 0)
         tile.changed, tile.searched_s = False, time_s
-        return [p for gamma in due for p in finder.propose(view, gamma) if p.score >= least_score]
+        return [p for gamma in due for p in view.detect(gamma) if p.score >= least_score]
 
     def _untried(self, proposals: list[Detection], time_s: float) -> list[Detection]:
         self._refused = [each for each in self._refused if time_s - each[0] < _REFUSED_S]

@@ -9,11 +9,11 @@ from edgeface.rectangles import Window
 from edgeface.tracking.motion_gate import MotionGate
 from edgeface.tracking.patch_tracker import PatchTracker, Step
 from edgeface.tracking.scenery import Scenery
-from edgeface.tracking.schedule import observation_is_due
+from edgeface.tracking.schedule import may_be_astray, observation_is_due
 from edgeface.tracking.states import Signal
 from edgeface.tracking.track import Observation, Track
 from edgeface.tracking.tuning import TUNING
-from edgeface.vision.finder import MAX_FACES, Finder
+from edgeface.vision.finder import MAX_FACES, find_again
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import prepare
 
@@ -23,8 +23,8 @@ _log = logging.getLogger(__name__)
 class Observer:
     """Watches one area of frames of one size."""
 
-    def __init__(self, finder: Finder, area: Window, ignored: Sequence[Window]) -> None:
-        self._finder, self._area, self._ignored = finder, area, ignored
+    def __init__(self, area: Window, ignored: Sequence[Window]) -> None:
+        self._area, self._ignored = area, ignored
         self._scenery = Scenery()
         self._patches: dict[Track, PatchTracker] = {}
         self._steps: dict[Track, Step] = {}
@@ -42,13 +42,13 @@ class Observer:
         in_view = [track for track in tracks if track.in_view]
         same_face = model.thresholds.same_face
         again = {
-            track: self._watched(self._finder.find_again(picture, track.landmarks, astray=astray))
+            track: self._watched(find_again(picture, track.landmarks, astray=astray))
             for track, astray in self._follow(picture, time_s, in_view, same_face).items()
         }
         known = [seen.box for track in in_view if (seen := again.get(track, track.landmarks))]
         found = [
             seen
-            for seen in self._gate.scan(self._finder, picture, time_s, known)
+            for seen in self._gate.scan(picture, time_s, known)
             if self._watched(seen) and not self._scenery.shows(picture.luma, seen.box)
         ]
         found = self._within_limit(found, len(known))
@@ -100,10 +100,7 @@ class Observer:
             if track not in due
             and any(track.landmarks.box.overlap(o.landmarks.box) > TUNING.touching for o in due)
         ]
-        return {
-            track: bool(track.doubts) or steps[track].like_observed < TUNING.astray
-            for track in due + touching
-        }
+        return {track: may_be_astray(track, steps[track]) for track in due + touching}
 
     def _watched(self, landmarks: FaceLandmarks | None) -> FaceLandmarks | None:
         if landmarks is None:

@@ -5,11 +5,32 @@ from edgeface.tracking.states import TrackState
 from edgeface.tracking.track import Track
 from edgeface.tracking.tuning import TUNING
 
+# Flaws that the next frames are unlikely to mend.
+_HOPELESS = ("small", "turned")
+
 
 def observation_is_due(track: Track, step: Step, time_s: float, same_face: float) -> bool:
     if track.row is None:
         return time_s - track.observed_s >= _unnamed_wait_s(track, step)
     return time_s - track.observed_s >= _named_wait_s(track, track.row, step, same_face)
+
+
+def awaits_verdict(track: Track) -> bool:
+    if track.verdict != "unsure":
+        return track.state is TrackState.QUESTIONED
+    return track.vote.gathered_s < TUNING.patience_s
+
+
+def may_be_astray(track: Track, step: Step) -> bool:
+    """Whether the detector must agree. The mesh can settle on hair, and be sure of it."""
+    states = [match.state for match in track.vote.latest]
+    newly_unknown = states.count("stranger") == 1 and states[-1] == "stranger"
+    return (
+        bool(track.doubts)
+        or step.like_observed < TUNING.astray
+        or track.observation.flaw == "unclear"
+        or (newly_unknown and track.verdict == "unsure")
+    )
 
 
 def _named_wait_s(track: Track, row: int, step: Step, same_face: float) -> float:
@@ -37,4 +58,5 @@ def _unnamed_wait_s(track: Track, step: Step) -> float:
         return TUNING.weighing_s
     if not changed:
         return TUNING.settled_s
-    return TUNING.unusable_s if match and track.verdict == "unsure" else TUNING.idle_s
+    hopeless = track.verdict == "stranger" or track.observation.flaw in _HOPELESS
+    return TUNING.idle_s if hopeless else TUNING.unusable_s

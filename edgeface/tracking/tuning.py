@@ -26,7 +26,7 @@ class Tuning:
     # Doorways: while there is no verdict. A walker's good views last little over a second.
     weighing_s: float = 0.14
     unusable_s: float = 0.25
-    # Doorways: for a face that cannot be read at all, or is already a stranger.
+    # Doorways: for a face that is too small or turned to read, or is already a stranger.
     idle_s: float = 0.5
     # Reasoned: once nothing is in question.
     settled_s: float = 1.5

@@ -13,7 +13,7 @@ from edgeface.rectangles import Box, RotatedSquare, Window
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.light import detector_gammas, face_gamma, lifted
 from edgeface.vision.mesh import MARGIN
-from edgeface.vision.networks import SIDE, Detection, Networks
+from edgeface.vision.networks import SIDE, Detection, detect
 
 
 class DetectorInput:
@@ -48,7 +48,7 @@ class DetectorInput:
         """The curve that suits a face in the middle of the view."""
         return face_gamma(self._rgb)
 
-    def detect(self, networks: Networks, gamma: float) -> list[Detection]:
+    def detect(self, gamma: float) -> list[Detection]:
         """One pass of the detector, with its results in the picture's pixels."""
         return [
             Detection(
@@ -56,7 +56,7 @@ class DetectorInput:
                 keypoints * self._scale + np.array(self._origin, np.float32),
                 score,
             )
-            for box, keypoints, score in networks.detect(self._square(gamma))
+            for box, keypoints, score in detect(self._square(gamma))
             if min(box.width, box.height) > 0
         ]
 

@@ -13,7 +13,7 @@ from edgeface.rectangles import Box, RotatedSquare
 from edgeface.vision.crop import similarity, warp
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.light import face_gamma, lifted
-from edgeface.vision.networks import SIDE, Networks
+from edgeface.vision.networks import SIDE, read_mesh
 
 # The mesh was trained on squares this much larger than the face.
 MARGIN = 1.5
@@ -28,7 +28,7 @@ _BROW_AND_CHIN = [10, 152]
 
 
 def measure(
-    networks: Networks, picture: Picture, square: RotatedSquare, *, rough: bool = False
+    picture: Picture, square: RotatedSquare, *, rough: bool = False
 ) -> FaceLandmarks | None:
     """The face in or near this square, if the mesh can read one.
 
@@ -36,7 +36,7 @@ def measure(
     """
     best = None
     for _ in range(_ROUNDS):
-        landmarks, centred = _read(networks, picture, square)
+        landmarks, centred = _read(picture, square)
         if not landmarks.measured:
             break
         best, distance = landmarks, _distance(square, centred)
@@ -48,16 +48,14 @@ def measure(
     return best
 
 
-def _read(
-    networks: Networks, picture: Picture, square: RotatedSquare
-) -> tuple[FaceLandmarks, RotatedSquare]:
+def _read(picture: Picture, square: RotatedSquare) -> tuple[FaceLandmarks, RotatedSquare]:
     """What the mesh sees in a square, and the square that it would have liked."""
     # With points as complex numbers, a turn and a scale are one multiplication.
     step = cmath.rect(square.side / SIDE, square.roll_rad)
     origin = complex(square.x, square.y) - step * complex(SIDE, SIDE) / 2
     # The mesh counts from a pixel's corner, and OpenCV from its middle.
     view = warp(picture, similarity(step, origin + step * (0.5 + 0.5j)), SIDE, SIDE, grey=False)
-    mesh, presence = networks.mesh(cv2.cvtColor(lifted(view, face_gamma(view)), cv2.COLOR_BGR2RGB))
+    mesh, presence = read_mesh(cv2.cvtColor(lifted(view, face_gamma(view)), cv2.COLOR_BGR2RGB))
 
     placed = origin + step * (mesh[:, 0] + 1j * mesh[:, 1])
     x, y = placed.real, placed.imag

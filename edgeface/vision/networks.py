@@ -1,19 +1,14 @@
-"""MediaPipe's face detector and face mesh, on small square RGB images."""
+"""MediaPipe's face detector and face mesh, on small square RGB images, for any thread."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from edgeface.arrays import Floats, Pixels
 from edgeface.media.bundled import DETECTOR, MESH
 from edgeface.rectangles import Box
-from edgeface.vision.engines import ENGINE
-
-if TYPE_CHECKING or ENGINE == "mediapipe":
-    from edgeface.vision.engines.mediapipe import Network
-else:
-    from edgeface.vision.engines.litert import Network
+from edgeface.vision.engines.pool import Pool
 
 # The input of both networks, in pixels.
 SIDE = 192
@@ -28,6 +23,9 @@ _LEAST_LOGIT = math.log(0.3 / 0.7)
 _SAME_FACE_IOU = 0.3
 
 
+_DETECTORS, _MESHES = Pool(DETECTOR, SIDE, black=-1), Pool(MESH, SIDE, black=0)
+
+
 class Detection(NamedTuple):
     box: Box
     # 4 x (x, y): the image-left eye, the other eye, the nose and the mouth. All are rough.
@@ -35,25 +33,21 @@ class Detection(NamedTuple):
     score: float
 
 
-class Networks:
-    """Both networks, for one thread. Results are in the pixels of the SIDE x SIDE input."""
+def detect(rgb: Pixels) -> list[Detection]:
+    """In the pixels of the SIDE x SIDE input, the surest first."""
+    return _decode(*_DETECTORS.run(rgb))
 
-    def __init__(self) -> None:
-        self._detector = Network(DETECTOR.read_bytes(), SIDE, black=-1)
-        self._mesh = Network(MESH.read_bytes(), SIDE, black=0)
 
-    def detect(self, rgb: Pixels) -> list[Detection]:
-        """The surest first."""
-        return _decode(*self._detector.run(rgb))
+def read_mesh(rgb: Pixels) -> tuple[Floats, float]:
+    """468 x (x, y, depth), and the log-odds that this is a face at all."""
+    points, presence = _MESHES.run(rgb)
+    return points.reshape(-1, 3), float(presence[0])
 
-    def mesh(self, rgb: Pixels) -> tuple[Floats, float]:
-        """468 x (x, y, depth), and the log-odds that this is a face at all."""
-        points, presence = self._mesh.run(rgb)
-        return points.reshape(-1, 3), float(presence[0])
 
-    def close(self) -> None:
-        self._detector.close()
-        self._mesh.close()
+def warm_up() -> None:
+    """Load both networks now, so that no frame waits for that."""
+    for pool in (_DETECTORS, _MESHES):
+        pool.load()
 
 
 def _decode(answers: Floats, logits: Floats) -> list[Detection]:

@@ -8,7 +8,7 @@ from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import WrongCallError
 from edgeface.media.frame import BgrPicture
 from edgeface.people.gallery import Gallery
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import find_faces
 from edgeface.vision.prepare import prepare
 
 
@@ -17,12 +17,6 @@ def encoder(request):
     encoder = built_in_encoder(request.param)
     assert encoder.info.recipe.compensation.kind == request.param
     return encoder
-
-
-@pytest.fixture(scope="module")
-def finder():
-    with Finder() as finder:
-        yield finder
 
 
 def test_a_built_in_encoder_is_small_and_blind_to_the_pixels_that_it_drops(encoder):
@@ -37,10 +31,10 @@ def test_a_built_in_encoder_is_small_and_blind_to_the_pixels_that_it_drops(encod
     assert kept @ plain < 0.9
 
 
-def test_one_photo_names_a_person_in_bad_views_and_nobody_else(encoder, finder, grace, eileen):
+def test_one_photo_names_a_person_in_bad_views_and_nobody_else(encoder, grace, eileen):
     def match(model, bgr):
         picture = BgrPicture(np.ascontiguousarray(bgr, np.uint8))
-        return model.match([prepare(picture, finder.find(picture)[0], model.recipe)])[0]
+        return model.match([prepare(picture, find_faces(picture)[0], model.recipe)])[0]
 
     embedding = match(encoder.empty().load(), grace).embedding
     model = Gallery(encoder, {"Grace": ViewSet.of(embedding[None])}).contents().load()

@@ -20,7 +20,7 @@ from edgeface.encoders.pretrained import load_embedder
 from edgeface.errors import EdgefaceError
 from edgeface.media.frame import BgrPicture
 from edgeface.vision.crop import crop
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import find_faces
 from tools.support.rig.device import Device
 
 CONTENT = bytes(range(256)) * 1000
@@ -149,8 +149,7 @@ def test_one_photo_is_named_on_a_clip_with_no_download_at_run_time(
 
 
 def test_it_gives_the_vectors_that_opencv_gets_from_the_same_file(sface_copy, eileen):
-    with Finder() as finder:
-        found = finder.find(BgrPicture(eileen))[0]
+    found = find_faces(BgrPicture(eileen))[0]
     opencv = cv2.FaceRecognizerSF.create(str(sface_copy), "")
     aligned = opencv.alignCrop(eileen, np.array([*found.box, *found.points.ravel(), 1], np.float32))
     encoder = load_embedder(sface_copy)

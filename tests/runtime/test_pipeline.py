@@ -9,7 +9,7 @@ from staging import FPS, place, room, standing
 
 import edgeface
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.vision.networks import Networks
+from edgeface.vision import detector
 
 
 @pytest.fixture(scope="module")
@@ -154,8 +154,8 @@ def test_a_swap_keeps_people_who_stay_and_ends_the_visits_of_those_removed(model
 
 
 def test_a_still_scene_is_left_alone(model, monkeypatch):
-    passes, detect = [], Networks.detect
-    monkeypatch.setattr(Networks, "detect", lambda *call: passes.append(1) or detect(*call))
+    passes, detect = [], detector.detect
+    monkeypatch.setattr(detector, "detect", lambda *call: passes.append(1) or detect(*call))
     noise = np.random.default_rng(0).normal(100, 6, (5, 480, 640)).astype(np.uint8)
     assert play(model, (noise[index % 4] for index in range(5 * FPS))) == []
     assert len(passes) == 1

@@ -8,13 +8,13 @@ from edgeface.media.frame import BgrPicture
 from edgeface.rectangles import Window
 from edgeface.vision import finder as finding
 from edgeface.vision.crop import Geometry, crop
+from edgeface.vision.finder import find_faces
 from edgeface.vision.tiles import tiles
 
 
 @pytest.fixture(scope="module")
 def find():
-    with finding.Finder() as finder:
-        yield lambda pixels: finder.find(BgrPicture(pixels))
+    return lambda pixels: find_faces(BgrPicture(pixels))
 
 
 def between_eyes(landmarks):

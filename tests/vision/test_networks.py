@@ -5,17 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
+from edgeface.media.bundled import MESH
 from edgeface.vision.engines import ENGINE
-from edgeface.vision.networks import SIDE, Networks
+from edgeface.vision.engines.pool import Pool
+from edgeface.vision.networks import SIDE, detect, read_mesh
 
 on_mediapipe = pytest.mark.skipif(ENGINE != "mediapipe", reason="this Python runs LiteRT")
-
-
-@pytest.fixture
-def networks():
-    networks = Networks()
-    yield networks
-    networks.close()
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +18,8 @@ def head(grace):
     return cv2.resize(grace[60:380, 100:420, ::-1], (SIDE, SIDE))
 
 
-def test_either_engine_gives_the_same_numbers(networks, head):
-    [face], (points, presence) = networks.detect(head), networks.mesh(head)
+def test_either_engine_gives_the_same_numbers(head):
+    [face], (points, presence) = detect(head), read_mesh(head)
     assert face.box == pytest.approx((37.54, 44.27, 122.90, 122.88), abs=0.1)
     assert face.keypoints[[0, 3]].ravel() == pytest.approx((75.22, 84.91, 101.16, 137.99), abs=0.1)
     assert face.score == pytest.approx(0.614, abs=0.005)
@@ -33,16 +28,16 @@ def test_either_engine_gives_the_same_numbers(networks, head):
     assert presence == pytest.approx(26.75, abs=0.1)
 
 
-def test_a_result_outlives_the_next_call_and_a_wall_has_no_face(networks, head):
-    points, _ = networks.mesh(head)
+def test_a_result_outlives_the_next_call_and_a_wall_has_no_face(head):
+    points, _ = read_mesh(head)
     before, wall = points.copy(), np.full_like(head, 128)
-    assert networks.detect(wall) == [] and networks.mesh(wall)[1] < 0
+    assert detect(wall) == [] and read_mesh(wall)[1] < 0
     assert (points == before).all()
 
 
 @on_mediapipe
 @pytest.mark.parametrize("across", [1, 2, 4])
-def test_the_decoding_is_that_of_mediapipes_own_detector(networks, head, across, monkeypatch):
+def test_the_decoding_is_that_of_mediapipes_own_detector(head, across, monkeypatch):
     from mediapipe.python.solutions.face_detection import FaceDetection
 
     # Its bar stays at 0.6, whatever is asked for.
@@ -50,7 +45,7 @@ def test_the_decoding_is_that_of_mediapipes_own_detector(networks, head, across,
     group = np.tile(cv2.resize(head, (SIDE // across,) * 2), (across, across, 1))
     with FaceDetection(min_detection_confidence=0.6, model_selection=1) as detector:
         theirs = detector.process(group).detections
-    ours = networks.detect(group)
+    ours = detect(group)
     assert len(ours) == len(theirs) >= across
     for found in theirs:
         box = found.location_data.relative_bounding_box
@@ -68,15 +63,13 @@ def test_the_networks_load_though_mediapipe_can_open_no_file(head, tmp_path):
     from mediapipe.python import resource_util
 
     resource_util.set_resource_dir(str(tmp_path / "nowhere"))
-    networks = Networks()
-    [face], (_, presence) = networks.detect(head), networks.mesh(head)
-    networks.close()
+    _, [presence] = Pool(MESH, SIDE, black=0).run(head)
     resource_util.set_resource_dir(f"{mediapipe.__path__[0]}/..")
-    assert face.score > 0.5 and presence > 0
+    assert presence > 0
 
 
 def test_the_engine_starts_in_silence():
-    start = "from edgeface.vision.networks import Networks; Networks().close()"
+    start = "from edgeface.vision.networks import warm_up; warm_up()"
     done = subprocess.run([sys.executable, "-c", start], capture_output=True, check=True)
     assert done.stdout + done.stderr == b""
 

@@ -11,7 +11,6 @@ from edgeface.encoders.built_in import built_in_encoder
 from edgeface.media.frame import BgrPicture
 from edgeface.rectangles import Box
 from edgeface.vision.crop import crop
-from edgeface.vision.finder import Finder
 from tools.accuracy.record import Figures, Verdict
 from tools.support.data import Row
 from tools.support.peer import OpenCvPeer, Peer
@@ -71,13 +70,12 @@ def _lbph_guesses(rows: Sequence[Row]) -> list[Guess]:
     """OpenCV's LBPH, on the faces that edgeface finds and crops."""
     geometry = built_in_encoder().info.recipe.geometry
 
-    def cut(finder: Finder, row: Row) -> Pixels | None:
+    def cut(row: Row) -> Pixels | None:
         bgr = read_still(row.path)
-        landmarks = central_face(finder, bgr)
+        landmarks = central_face(bgr)
         return crop(BgrPicture(bgr), landmarks.points, geometry) if landmarks else None
 
-    with Finder() as finder:
-        faces = [(row, cut(finder, row)) for row in rows]
+    faces = [(row, cut(row)) for row in rows]
     known = [(row.person, face) for row, face in faces if row.role == "enrol" and face is not None]
     lbph = cv2.face.LBPHFaceRecognizer.create()
     lbph.train([face for _, face in known], np.arange(len(known)))

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import track
 
 from edgeface.arrays import Pixels
-from edgeface.vision.finder import Finder
 from edgeface.vision.landmarks import FaceLandmarks
 from tools.support.data import Row, read_protocol
 from tools.support.stills import central_face, off_centre_px, read_still, set_of
@@ -55,18 +54,17 @@ def find_labelled(
 ) -> Iterator[Seen]:
     """Each row as this camera shows it, with its face. The search is done once and cached."""
     if not cache.exists():
-        with Finder() as finder:
-            found = [
-                _labelled_face(finder, camera(read_still(row.path)))
-                for row in track(rows, f"Finding faces: {cache.stem}", console=Console(stderr=True))
-            ]
+        found = [
+            _labelled_face(camera(read_still(row.path)))
+            for row in track(rows, f"Finding faces: {cache.stem}", console=Console(stderr=True))
+        ]
         cache.write_bytes(pickle.dumps(found))
     for row, landmarks in zip(rows, pickle.loads(cache.read_bytes()), strict=True):
         measured = landmarks is not None and landmarks.measured
         yield Seen(row, camera(read_still(row.path)), landmarks if measured else None)
 
 
-def _labelled_face(finder: Finder, bgr: Pixels) -> FaceLandmarks | None:
+def _labelled_face(bgr: Pixels) -> FaceLandmarks | None:
     """The label belongs to a face in the middle, and not to a bystander."""
-    face = central_face(finder, bgr)
+    face = central_face(bgr)
     return face if face and off_centre_px(face.box, bgr) < face.box.width / 2 else None

@@ -15,7 +15,7 @@ from edgeface.media.clip import read_clip
 from edgeface.media.clip_writer import ClipWriter
 from edgeface.media.frame import BgrPicture, Frame
 from edgeface.rectangles import Box
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import find_faces
 from edgeface.vision.landmarks import FaceLandmarks
 from tools.support.data import DATA
 from tools.support.rig.scene import paste_head
@@ -60,8 +60,7 @@ def frames_of(clip: str) -> list[Pixels]:
 
 @cache
 def face_of(clip: str) -> FaceLandmarks:
-    with Finder() as finder:
-        return finder.find(BgrPicture(frames_of(clip)[0]))[0]
+    return find_faces(BgrPicture(frames_of(clip)[0]))[0]
 
 
 def train_half(folder: Path, name: str, **options: object) -> Path:

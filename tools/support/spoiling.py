@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeface.arrays import Pixels
 from edgeface.media.frame import BgrPicture
-from edgeface.people.detect_photos import find_faces
+from edgeface.vision.finder import find_faces
 
 # Half of a mask's outline. The eyes are at (-0.5, 0) and (0.5, 0), and the mouth at (0, 1).
 _HALF_MASK = np.array([(0, 0.25), (0.5, 0.38), (1.05, 0.4), (0.9, 1.2), (0.45, 1.7), (0, 1.8)])

@@ -8,7 +8,7 @@ import cv2
 from edgeface.arrays import Pixels
 from edgeface.media.frame import BgrPicture
 from edgeface.rectangles import Box
-from edgeface.vision.finder import Finder
+from edgeface.vision.finder import find_faces
 from edgeface.vision.landmarks import FaceLandmarks
 
 # A detector needs room around a face, and these sets are cropped to the cheeks.
@@ -33,6 +33,6 @@ def off_centre_px(box: Box, bgr: Pixels) -> float:
     return math.dist(box.centre, (bgr.shape[1] / 2, bgr.shape[0] / 2))
 
 
-def central_face(finder: Finder, bgr: Pixels) -> FaceLandmarks | None:
-    found = finder.find(BgrPicture(bgr))
+def central_face(bgr: Pixels) -> FaceLandmarks | None:
+    found = find_faces(BgrPicture(bgr))
     return min(found, key=lambda landmarks: off_centre_px(landmarks.box, bgr), default=None)

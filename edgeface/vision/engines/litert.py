@@ -24,6 +24,3 @@ class Network:
         self._interpreter.set_tensor(self._input, self._scaled)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
-
-    def close(self) -> None:
-        self._interpreter = None

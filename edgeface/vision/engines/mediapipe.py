@@ -76,11 +76,6 @@ class Network:
         outputs = packet_getter.get_proto(self._packets.pop("outputs"))
         return [_floats(output.float_embedding) for output in outputs.embeddings]
 
-    def close(self) -> None:
-        if self._graph is not None:
-            self._graph.close()
-            self._graph = None
-
 
 def _floats(message: Any) -> Floats:
     """The message's one field is packed, so its encoding ends with the numbers themselves."""

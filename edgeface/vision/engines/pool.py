@@ -1,0 +1,51 @@
+"""Copies of a network that threads take in turns: one for each core, at most."""
+
+import os
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgeface.arrays import Floats, Pixels
+from edgeface.cores import usable_cores
+from edgeface.vision.engines import ENGINE
+
+if TYPE_CHECKING:
+    from edgeface.vision.engines.mediapipe import Network
+
+
+class _Copies:
+    def __init__(self) -> None:
+        self.idle: list[Network] = []
+        self.turns = threading.Semaphore(usable_cores())
+
+
+class Pool:
+    def __init__(self, tflite: Path, side: int, black: float) -> None:
+        self._tflite, self._side, self._black = tflite, side, black
+        # By process id, since a network must not be used across a fork.
+        self._copies: defaultdict[int, _Copies] = defaultdict(_Copies)
+
+    def load(self) -> None:
+        if os.getpid() not in self._copies:
+            self._copies[os.getpid()].idle.append(self._new())
+
+    def run(self, rgb: Pixels) -> list[Floats]:
+        copies = self._copies[os.getpid()]
+        with copies.turns:
+            try:
+                network = copies.idle.pop()
+            except IndexError:
+                network = self._new()
+            try:
+                return network.run(rgb)
+            finally:
+                copies.idle.append(network)
+
+    def _new(self) -> "Network":
+        # An engine is slow to load, which a refusal, `forget` or a list of names need not pay.
+        if TYPE_CHECKING or ENGINE == "mediapipe":
+            from edgeface.vision.engines.mediapipe import Network
+        else:
+            from edgeface.vision.engines.litert import Network
+        return Network(self._tflite.read_bytes(), self._side, self._black)
