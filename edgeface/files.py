@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,11 @@ from edgeface.errors import EdgefaceError
 AnyPath = str | os.PathLike[str]
 
 _UNFINISHED = ".unfinished"
+
+
+def is_url(path: Path) -> bool:
+    """A URL given in place of a file. No message repeats one, as it may hold a password."""
+    return bool(re.match(r"\w\w+:/", path.as_posix())) and not path.exists()
 
 
 def file_id(path: Path) -> str:

@@ -12,7 +12,7 @@ from edgeface.encoders.choice import choose_encoder
 from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.encoders.scoring import Scorer
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.files import AnyPath, write_private
+from edgeface.files import AnyPath, is_url, write_private
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import Person, clean_name
@@ -63,6 +63,8 @@ def enroll(
     if isinstance(camera, PacedClip) and framing == Framing():
         # A recording needs no guidance, and need not be waited for.
         paths, camera = [*paths, Path(camera.path)], None
+    if any(map(is_url, paths)):
+        raise WrongCallError("a URL is no file: download the photo, or give a camera after --from")
     if missing := [path for path in paths if not path.exists()]:
         raise EdgefaceError(
             f"{missing[0]} does not exist: check the path. "

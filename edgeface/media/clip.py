@@ -1,7 +1,6 @@
 """Recordings on disk, read as upright frames with true, ordered times."""
 
 import math
-import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ import av
 from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
-from edgeface.files import AnyPath
+from edgeface.files import AnyPath, is_url
 from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, Decoder, Hurry
 from edgeface.media.frame import Frame, Picture
 
@@ -59,8 +58,7 @@ def _open(path: Path, hurry: Hurry | None = None) -> Iterator[tuple[InputContain
     try:
         file = path.open("rb")
     except OSError as error:
-        if re.search(r"\w\w:/", path.as_posix()):
-            # A URL, which is not repeated because it may hold a password.
+        if is_url(path):
             raise EdgefaceError("a clip must be a file: `edgeface run` takes URLs") from None
         raise EdgefaceError(f"cannot read {path} ({error.strerror}): check the path") from error
     with file:

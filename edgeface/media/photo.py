@@ -17,7 +17,7 @@ from PIL.Image import Transpose
 
 from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError
-from edgeface.files import AnyPath
+from edgeface.files import AnyPath, is_url
 from edgeface.media.frame import BgrPicture, Picture
 
 # Megapixels that fit in about 1 GB. Most photos are first held whole, at 4 bytes a pixel.
@@ -77,6 +77,8 @@ def read_reduced(path: AnyPath | PhotoBytes, side_px: float) -> Photo:
     try:
         if isinstance(path, PhotoBytes):
             return _decode(_open(io.BytesIO(path.content), path.name), side_px)
+        if is_url(Path(path)):
+            raise EdgefaceError("a photo must be a file, not a URL: download it first")
         if Path(path).is_fifo():
             raise EdgefaceError(f"{path} is a pipe: save the photo to a file first")
         if Path(path).is_dir():

@@ -108,3 +108,8 @@ def test_threads_may_identify_at_once(opened, studio):
 def test_a_sliver_has_no_face(tmp_path, opened, shape):
     cv2.imwrite(str(tmp_path / "a.jpg"), np.zeros(shape, np.uint8))
     assert edgeface.identify(tmp_path / "a.jpg", opened) == []
+
+
+def test_a_url_is_not_called_a_missing_file(grace_model):
+    with pytest.raises(edgeface.EdgefaceError, match="not a URL: download it"):
+        edgeface.identify("http://127.0.0.1:9/door.jpg", grace_model)

@@ -16,6 +16,8 @@ import edgeface
 from edgeface.apps.expectations import read_expectations
 from edgeface.events import Publisher, Subscriber
 from edgeface.events.keyring import add_subscriber
+from edgeface.people.gallery import Gallery
+from edgeface.people.store import read_earlier
 from edgeface.runtime.settings import load_settings
 from edgeface.subscribers.dashboard.history import create_history, open_history, resume
 from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire
@@ -54,6 +56,19 @@ def test_model_1_can_still_be_changed(released):
     assert (person.folder_views, person.enrolled_views, model.metadata.strangers) == (1, 3, 40)
     assert (len(model.metadata.retired), len(model.metadata.saved)) == (2, 1)
     assert scores(model).ravel() == pytest.approx([0.4840, 1], abs=1e-4)
+
+
+def test_model_2_keeps_its_views_rejections_and_renames(released):
+    model = edgeface.Model.open(path := released / "model-2.onnx")
+    assert [(p.name, p.id, p.views, p.rejected_views) for p in model.people] == [
+        ("Ramp", "b6df79f81a02f508", 3, 1),
+        ("Stripës", "921741e6cc0eb980", 4, 0),
+    ]
+    assert scores(model) == pytest.approx(np.array([[0.9986, 0.4840], [0.4958, 1]]), abs=1e-4)
+    gallery = Gallery.of(read_earlier(path))
+    assert gallery.enrolled["Ramp"].sources[0].startswith("file:///photos/slope.png#")
+    assert gallery.present_names(["Slope"]) == {"Slope": "Ramp"}
+    assert (gallery.viewless, len(gallery.left_out)) == ({"Blank"}, 1)
 
 
 def test_keys_1_still_admit_their_subscriber_after_another_is_added(released):

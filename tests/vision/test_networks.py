@@ -77,7 +77,7 @@ def test_the_engine_starts_in_silence():
 @on_mediapipe
 def test_pyplot_is_loaded_only_if_the_host_draws_with_mediapipe():
     program = """
-import sys, edgeface.vision.networks, mediapipe
+import sys, edgeface.vision.engines.mediapipe, mediapipe
 assert "matplotlib.figure" not in sys.modules
 figure = mediapipe.solutions.drawing_utils.plt.figure
 import matplotlib.pyplot

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 
 from edgeface.arrays import Pixels
+from tools.support.rig.http_server import QuietHandler, serving
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def mjpeg_camera(
     token = login and f"Basic {base64.b64encode(login.encode()).decode()}"
     closed = threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
@@ -49,13 +49,8 @@ def mjpeg_camera(
                 head = f"--frame\r\nContent-Type: image/jpeg\r\n{length}\r\n"
                 self.wfile.write(head.encode() + jpeg + b"\r\n")
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    with serving(Handler) as port:
         try:
-            yield server.server_port
+            yield port
         finally:
             closed.set()
-            server.shutdown()

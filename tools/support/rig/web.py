@@ -2,16 +2,16 @@
 
 import base64
 import itertools
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from pathlib import Path
 
 import av
+
+from tools.support.rig.http_server import QuietHandler, serving
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def web_camera(
     """Gives the port. Bytes are sent with their length, and an iterator's parts in chunks."""
     token = login and f"Basic {base64.b64encode(login.encode()).decode()}"
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
@@ -43,15 +43,8 @@ def web_camera(
                 self.send_header(header, value)
             self.end_headers()
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server.server_port
-        finally:
-            server.shutdown()
+    with serving(Handler) as port:
+        yield port
 
 
 def live_mp4(clip: Path, fps: int, flags: Sequence[str]) -> Iterator[bytes]:
