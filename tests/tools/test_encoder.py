@@ -1,7 +1,5 @@
 """The tools that make the built-in encoders, at a toy size."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +10,7 @@ from edgeface.encoders.pretrained import mean_faces
 from tools.encoder import features
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import HEIGHT, LFW, MARGIN, WIDTH, YALE
-from tools.encoder.projection import Branch, Fitting, fit_graph
+from tools.encoder.projection import Fitting, fit_graph
 from tools.support.background import split
 from tools.support.data import read_protocol
 
@@ -83,14 +81,12 @@ def test_the_graph_computes_what_the_network_does(torch, faces):
 
 
 def test_training_and_fitting_end_in_a_graph_that_tells_its_people_apart(torch, work):
-    from tools.encoder.finish import network_branch
     from tools.encoder.gather import read_compensation
     from tools.encoder.train import Plan, train
 
     train(work, Plan(epochs=1, batches_per_pass=1, made_up_people=5))
     fitting, compensation = Fitting.read(work), read_compensation(work, "scwad")
-    branches = [replace(network_branch(work), dimensions=6), Branch(features.texture, 6, 0.5, 0.45)]
-    graph = fit_graph(branches, np.load(work / "network.npz")["mask"], compensation, fitting)
+    graph = fit_graph(dict(np.load(work / "network.npz")), compensation, fitting)
 
     embeddings = run(graph, np.array([compensation.apply(crop) for crop in fitting.crops]))
     assert np.linalg.norm(embeddings, axis=1) == pytest.approx(1, abs=1e-4)

@@ -1,7 +1,8 @@
-"""From features to an embedding: a discriminant for each kind, then a few numbers on the light."""
+"""From features to an embedding: a projection, then a few numbers on the light."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,32 +11,22 @@ from numpy.typing import NDArray
 
 from edgeface.arrays import Floats, Indices, Pixels, unit
 from edgeface.vision.compensation import Compensation
-from tools.encoder.features import shading
+from tools.encoder.features import network, shading
 from tools.encoder.gather import read_gathered
 from tools.encoder.graph import Graph, run
 from tools.encoder.layout import LFW, MARGIN
 
 # The sizes and weights here were chosen on the validation protocols.
-_IDENTITY_DIMENSIONS, CONDITION_DIMENSIONS = 248, 8
+CONDITION_DIMENSIONS = 8
+# Added to the within-person variances, as a multiple of their mean.
+_SHRINKAGE = 5
 # The conditions' share of a plain dot product between embeddings: too small to matter there.
 _CONDITION_SHARE = 0.0025
 # The last of them is this constant, which makes two evenly lit photos alike.
 _ORDINARY = 1.6
 # Strangers under one camera are the danger, and the studio sets are the only examples of them.
 _STUDIO_EVENING = 2
-# A person's mean counts for no more than this many photos.
-_MOST_PHOTOS = 4
 _QUANTISING_FACES = 300
-
-
-@dataclass(frozen=True, slots=True)
-class Branch:
-    features: Callable[[Graph], str]
-    dimensions: int
-    # Added to the within-person variances, as a share of their mean.
-    shrinkage: float
-    # Its share of the score.
-    share: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +50,9 @@ class Fitting:
 
 
 def fit_graph(
-    branches: Sequence[Branch], mask: Floats, compensation: Compensation, fitting: Fitting
+    trained: Mapping[str, Floats], compensation: Compensation, fitting: Fitting
 ) -> onnx.ModelProto:
+    mask, features = trained["mask"], partial(network, weights=trained)
     faces = np.array([compensation.apply(crop) for crop in fitting.crops])
     examples = faces[:: max(len(faces) // _QUANTISING_FACES, 1)]
 
@@ -70,15 +62,10 @@ def fit_graph(
         model = alone.quantised(alone.model(features(alone)), examples)
         return (run(model, faces) + run(model, faces[..., ::-1])) / 2
 
-    graph, parts, seen = Graph(mask), [], []
-    for branch in branches:
-        rows = measure(branch.features)
-        weights, offsets = _discriminant(rows, fitting, branch)
-        seen.append(unit(rows @ weights + offsets) * branch.share**0.5)
-        projected = graph.add("Gemm", branch.features(graph), weights, offsets)
-        parts.append(_scaled(graph, projected, branch.share))
-    evening = _evening(np.hstack(seen), fitting)
-    identity = graph.add("MatMul", graph.add("Concat", *parts, axis=1), evening)
+    graph, rows = Graph(mask), measure(features)
+    weights, offsets = _whitening(rows, fitting)
+    evening = _evening(unit(rows @ weights + offsets), fitting)
+    identity = graph.add("Gemm", features(graph), weights @ evening, offsets @ evening)
     conditions = graph.add("Gemm", shading(graph), *_conditions(measure(shading), fitting))
     embedding = graph.add(
         "Concat",
@@ -96,17 +83,13 @@ def _scaled(graph: Graph, vectors: str, share: float) -> str:
     return graph.add("Mul", unit, np.array(share**0.5, np.float32))
 
 
-def _discriminant(rows: Floats, fitting: Fitting, branch: Branch) -> tuple[Floats, Floats]:
-    """Weights and offsets that whiten what varies within a person, and keep what tells most."""
-    counts, centres = fitting.centres(rows)
-    residuals = rows - centres[fitting.person]
+def _whitening(rows: Floats, fitting: Fitting) -> tuple[Floats, Floats]:
+    """Weights and offsets that whiten what varies within a person."""
+    residuals = rows - fitting.centres(rows)[1][fitting.person]
     within = residuals.T @ residuals / len(residuals)
-    within += branch.shrinkage * np.trace(within) / len(within) * np.eye(len(within))
-    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
-    mean = rows.mean(axis=0)
-    between = (centres - mean) * np.sqrt(np.minimum(counts, _MOST_PHOTOS))[:, None] @ whitening
-    weights = whitening @ np.linalg.eigh(between.T @ between)[1][:, -branch.dimensions :]
-    return weights.astype(np.float32), (-mean @ weights).astype(np.float32)
+    within += _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+    weights = np.linalg.inv(np.linalg.cholesky(within)).T
+    return weights.astype(np.float32), (-rows.mean(axis=0) @ weights).astype(np.float32)
 
 
 def _evening(embeddings: Floats, fitting: Fitting) -> Floats:
@@ -117,7 +100,7 @@ def _evening(embeddings: Floats, fitting: Fitting) -> Floats:
     rows = embeddings * np.where(fitting.studio, _STUDIO_EVENING, 1)[:, None]
     variances, axes = np.linalg.eigh(rows.T @ rows)
     gains = (variances / variances.mean() + 1) ** -0.5
-    return np.asarray((axes * gains)[:, -_IDENTITY_DIMENSIONS:], np.float32)
+    return np.asarray(axes * gains, np.float32)
 
 
 def _conditions(rows: Floats, fitting: Fitting) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ def mjpeg_camera(
     class Handler(QuietHandler):
         disable_nagle_algorithm = True
 
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             if token and self.headers["Authorization"] != token:
                 self._answer(401, "WWW-Authenticate", 'Basic realm="camera"')
             elif not self.path.startswith("/video"):

@@ -25,7 +25,7 @@ def web_camera(
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             if token and self.headers["Authorization"] != token:
                 self._head(401, {"WWW-Authenticate": 'Basic realm="camera"'})
             elif isinstance(body := answer(), bytes):
