@@ -27,11 +27,18 @@ def test_a_wrong_call_does_not_repeat_a_password(cli):
     assert "(rtsp://***@127.0.0.1/door)" in done.stderr
 
 
-@pytest.mark.parametrize("call", ["watch", "identify -m MODEL", "enroll Ann -m MODEL"])
-def test_a_url_in_the_wrong_place_does_not_show_its_password(cli, grace_model, call):
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("watch", "***@127.0.0.1/door"),
+        ("identify -m MODEL", "not a URL"),
+        ("enroll Ann -m MODEL", "a URL is no file"),
+    ],
+)
+def test_a_url_in_the_wrong_place_does_not_show_its_password(cli, grace_model, call, cause):
     words = [grace_model if word == "MODEL" else word for word in call.split()]
     done = cli(*words, "rtsp://me:open sesame@127.0.0.1/door")
-    assert "***@127.0.0.1/door" in done.stderr
+    assert cause in done.stderr
     assert "sesame" not in done.stdout + done.stderr
 
 

@@ -293,8 +293,8 @@ def test_events_from_an_outage_wait_for_home_assistant_to_come_back_too(broker, 
         broker.publish("homeassistant/status", "online", retain=True)
         cable.restore()
         until(lambda: broker.retained(BRIDGE) == ["online"])
-        publisher.send(camera.identify(1, "Ada"))
         with broker.listening() as home_assistant:
+            publisher.send(camera.identify(1, "Ada"))
             until(lambda: "Ada" in "".join(payloads(home_assistant, STATE)))
             # Had the event gone out with that state, it would be here before the next one.
             publisher.send(camera.arrive(2))
