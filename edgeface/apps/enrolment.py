@@ -161,7 +161,7 @@ def _encoder(
     earlier: ModelFile | None, compensation: str | None, embedder: AnyPath | None, model: Path
 ) -> Encoder:
     train = shlex.join(["edgeface", "train", "PHOTOS", "-m", str(model), "--embedder", "sface"])
-    upgrade = f"enrol with --save PHOTOS, then {train}"
+    upgrade = f"enrol again with --replace --save PHOTOS, then {train}"
     if earlier is None:
         return choose_encoder(compensation, embedder, None, upgrade)
     own = earlier.metadata.encoder

@@ -70,5 +70,5 @@ def _why(name: str, media: MediaFile, chosen: int | None) -> str:
     if chosen is not None:
         return unusable_face(media.file, str(media.people[chosen][0].flaw))
     if media.people:
-        return f"{media.file} shows several faces, and none is clearly {name}: crop it to one"
+        return f"{media.file} shows several faces, and none is clearly {name}: cut it down to one"
     return media.trouble or f"no face was found in {media.file}"

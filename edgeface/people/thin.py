@@ -5,7 +5,10 @@ from edgeface.model.verdict import Judge
 from edgeface.people.report import Note
 from edgeface.text import listed
 
-_CURE = "Enrolling from the camera cures it: edgeface enroll NAME --add --from CAMERA"
+_CURE = (
+    "Enrolling from the camera cures it: edgeface enroll NAME --add --from CAMERA. "
+    "So does training with --embedder sface"
+)
 _CURE_FOR_A_FIT = "Train with a clip or several photos of each, from the camera"
 
 
