@@ -28,7 +28,7 @@ _THRESHOLDS = Thresholds(
     by_agreement=((0.27, -0.16), (0.55, 0)),
 )
 _STRETCH = {"scwad": (0.82, 0.15, 0.4), "scfa": (0.82, 0, 0.25)}
-_FLOOR = {"scwad": 0.08, "scfa": 0.115}
+_FLOOR = {"scwad": 0.08, "scfa": 0.105}
 
 
 def make_encoder(name: str, fitting: Fitting, work: Path) -> tuple[Encoder, Validation]:
