@@ -1,6 +1,5 @@
 """Adding one person, without redoing the others."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace as changed
 from os import PathLike
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from edgeface.apps.cameras import open_camera
 from edgeface.apps.guided_enrolment import guided_views
-from edgeface.encoders.choice import choose_encoder
+from edgeface.encoders.choice import choose_encoder, upgrade_command
 from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.encoders.scoring import Scorer
 from edgeface.errors import EdgefaceError, WrongCallError
@@ -160,8 +159,7 @@ def enrol_media(
 def _encoder(
     earlier: ModelFile | None, compensation: str | None, embedder: AnyPath | None, model: Path
 ) -> Encoder:
-    train = shlex.join(["edgeface", "train", "PHOTOS", "-m", str(model), "--embedder", "sface"])
-    upgrade = f"enrol again with --replace --save PHOTOS, then {train}"
+    upgrade = f"enrol again with --replace --save PHOTOS, then {upgrade_command('PHOTOS', model)}"
     if earlier is None:
         return choose_encoder(compensation, embedder, None, upgrade)
     own = earlier.metadata.encoder

@@ -1,6 +1,7 @@
 """Which encoder a model gets: the one that the options name, or its own, or SFace."""
 
 import logging
+import shlex
 
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.model_file import Encoder, ModelFile
@@ -36,6 +37,11 @@ def choose_encoder(
             printable(upgrade),
         )
         return built_in_encoder()
+
+
+def upgrade_command(photos: AnyPath, model: AnyPath) -> str:
+    """What to type to give a model SFace."""
+    return shlex.join(["edgeface", "train", str(photos), "-m", str(model), "--embedder", "sface"])
 
 
 def _pretrained(source: AnyPath, earlier: ModelFile | None) -> Encoder:

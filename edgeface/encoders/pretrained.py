@@ -118,11 +118,10 @@ def load_embedder(source: AnyPath) -> Encoder:
 def is_same_network(one: Encoder, other: Encoder) -> bool:
     """Whether two encoders give the same embeddings, however each was wrapped."""
     first, second = one.info, other.info
-    if first.id == second.id or (first.recipe, first.dimensions) != (
-        second.recipe,
-        second.dimensions,
-    ):
-        return first.id == second.id
+    if first.id == second.id:
+        return True
+    if (first.recipe, first.dimensions) != (second.recipe, second.dimensions):
+        return False
     faces = mean_faces()[:3]
     cosines = (_embed(one.graph, faces) * _embed(other.graph, faces)).sum(axis=1)
     return bool(cosines.min() > _SAME_NETWORK_COSINE)

@@ -1,6 +1,5 @@
 """From a folder of photos to a model file."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.choice import choose_encoder
+from edgeface.encoders.choice import choose_encoder, upgrade_command
 from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
 from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.errors import EdgefaceError, WrongCallError
@@ -66,9 +65,7 @@ def train(
         fit, compensation = True, stored.metadata.encoder.recipe.compensation.kind
         pixels = None if (mask := stored.encoder.mask) is None else int(mask.sum())
     recipe = fit_recipe(compensation) if fit else None
-    upgrade = shlex.join(
-        ["edgeface", "train", str(photos), "-m", str(model), "--embedder", "sface"]
-    )
+    upgrade = upgrade_command(photos, model)
     # A fit has no encoder until the faces are chosen, so the built-in encoder chooses them.
     encoder = built_in_encoder() if fit else choose_encoder(compensation, embedder, stored, upgrade)
     keep_calibration = strangers is None and not no_strangers

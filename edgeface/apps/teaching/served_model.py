@@ -1,7 +1,6 @@
 """The model that a dashboard may change, kept in step with its file."""
 
 import logging
-import shlex
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from edgeface.encoders.choice import choose_encoder
+from edgeface.encoders.choice import choose_encoder, upgrade_command
 from edgeface.encoders.model_file import unpack
 from edgeface.encoders.scoring import Scorer
 from edgeface.encoders.view_set import ViewSet
@@ -103,8 +102,7 @@ def create_if_absent(model: Path) -> None:
     if model.exists() and model.stat().st_size:
         return
     read_earlier(model)
-    train = ["edgeface", "train", str(views_folder(model)), "-m", str(model), "--embedder", "sface"]
-    encoder = choose_encoder(None, None, None, shlex.join(train))
+    encoder = choose_encoder(None, None, None, upgrade_command(views_folder(model), model))
     with changing(model) as latest:
         if latest is None:
             write_model(model, encoder.empty())
