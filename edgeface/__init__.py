@@ -17,33 +17,33 @@ _HOMES = {
     "Runner": "runtime.runner",
     "Sink": "runtime.runner",
     "Source": "media.source",
-    "check_replay": "apps.replay_check",
+    "check_replay": "recordings.replay_check",
     "draw_faces": "vision.overlay",
-    "enroll": "apps.enrolment",
-    "evaluate": "apps.evaluation",
-    "forget": "apps.forgetting",
-    "identify": "apps.identify",
-    "inspect": "apps.inspection",
+    "enroll": "people.enrolment",
+    "evaluate": "diagnose.evaluation",
+    "forget": "people.forgetting",
+    "identify": "people.identify",
+    "inspect": "diagnose.inspection",
     "open_source": "media.source",
-    "rename": "apps.renaming",
-    "replay": "apps.replay",
+    "rename": "people.renaming",
+    "replay": "recordings.replay",
     "train": "people.train",
 }
 
 if TYPE_CHECKING:
-    from edgeface.apps.enrolment import enroll as enroll
-    from edgeface.apps.evaluation import evaluate as evaluate
-    from edgeface.apps.forgetting import forget as forget
-    from edgeface.apps.identify import identify as identify
-    from edgeface.apps.inspection import inspect as inspect
-    from edgeface.apps.renaming import rename as rename
-    from edgeface.apps.replay import replay as replay
-    from edgeface.apps.replay_check import check_replay as check_replay
+    from edgeface.diagnose.evaluation import evaluate as evaluate
+    from edgeface.diagnose.inspection import inspect as inspect
     from edgeface.media.frame import Frame as Frame
     from edgeface.media.source import Source as Source
     from edgeface.media.source import open_source as open_source
     from edgeface.model.model import Model as Model
+    from edgeface.people.enrolment import enroll as enroll
+    from edgeface.people.forgetting import forget as forget
+    from edgeface.people.identify import identify as identify
+    from edgeface.people.renaming import rename as rename
     from edgeface.people.train import train as train
+    from edgeface.recordings.replay import replay as replay
+    from edgeface.recordings.replay_check import check_replay as check_replay
     from edgeface.runtime.pipeline import Pipeline as Pipeline
     from edgeface.runtime.runner import Runner as Runner
     from edgeface.runtime.runner import Sink as Sink

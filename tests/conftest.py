@@ -17,6 +17,8 @@ from edgeface.media.clip_writer import ClipWriter
 from tools.support.data import DATA
 from tools.support.peer import SFACE
 
+pytest_plugins = ["browsing"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # No test may reach the model hub. A new model therefore gets the built-in encoder.

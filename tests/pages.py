@@ -12,11 +12,11 @@ from urllib.request import Request, urlopen
 import cv2
 from wire import dead_address
 
-from edgeface.apps.teaching.extension import teaching
+from edgeface.events.site import Visit, first_id_at
 from edgeface.files import file_id
-from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
-from edgeface.subscribers.dashboard.server import serve_dashboard
-from edgeface.subscribers.site import Visit, first_id_at
+from edgeface.history.database import Snapshot, open_history, save
+from edgeface.web.server import serve_dashboard
+from edgeface.web.teaching.extension import teaching
 
 
 def jpeg(bgr):

@@ -15,7 +15,7 @@ import cv2
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from edgeface.apps.demo import NAME, scene
+from edgeface.demo import NAME, scene
 from edgeface.media.bundled import PORTRAIT
 from tools.support.rig.device import Device
 from tools.support.rig.mjpeg import mjpeg_camera

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import cv2
 
-from edgeface.apps.teaching.served_model import Loaded
-from edgeface.apps.teaching.snapshot_faces import embed_some, group_new
 from edgeface.encoders.pretrained import load_embedder
+from edgeface.events.site import Visit
+from edgeface.history.database import Snapshot, create_history, open_history, save
 from edgeface.people.gallery import Gallery
 from edgeface.runtime.jpegs import encode
-from edgeface.subscribers.dashboard.history import Snapshot, create_history, open_history, save
-from edgeface.subscribers.site import Visit
+from edgeface.web.teaching.served_model import Loaded
+from edgeface.web.teaching.snapshot_faces import embed_some, group_new
 from tools.support.data import DATA, read_protocol
 from tools.support.peer import SFACE
 

@@ -66,9 +66,9 @@ def dashboard(
     ] = None,
 ) -> None:
     """Serve a web page of who is present and past visits. With -m, teach the model from it."""
-    from edgeface.subscribers.dashboard.erasure import erase_person, names_in
-    from edgeface.subscribers.dashboard.history import default_history_path
-    from edgeface.subscribers.password import read_password
+    from edgeface.history.database import default_history_path
+    from edgeface.history.erasure import erase_person, names_in
+    from edgeface.password import read_password
 
     history = history or default_history_path()
     if erase is not None:
@@ -81,11 +81,11 @@ def dashboard(
         print(f"Erased {counted(erased, 'visit')} of {erase!r} from {history}.")
         return
 
-    from edgeface.subscribers.dashboard.server import serve_dashboard
+    from edgeface.web.server import serve_dashboard
 
     extend = None
     if model:
-        from edgeface.apps.teaching.extension import teaching
+        from edgeface.web.teaching.extension import teaching
 
         api_key = read_password(api_key_file, "") if api_key_file else None
         extend = partial(teaching, model, api_key=api_key)

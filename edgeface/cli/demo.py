@@ -38,7 +38,7 @@ def demo(
 ) -> None:
     """See it work, with no camera and no download."""
     typer.echo(_OPENING)
-    from edgeface.apps.demo import run_demo
+    from edgeface.demo import run_demo
 
     # The demo says itself where it publishes.
     logging.getLogger("edgeface").setLevel(logging.WARNING)

@@ -10,7 +10,7 @@ from edgeface.cli.options import Config, OptionalModelPath, Provider
 from edgeface.cli.process import leave
 
 if TYPE_CHECKING:
-    from edgeface.apps.doctor import Finding
+    from edgeface.diagnose.doctor import Finding
 
 Source = Annotated[
     str | None,
@@ -29,7 +29,7 @@ def doctor(
     config: Config = None,
 ) -> None:
     """Check the installation, and how well a camera is placed."""
-    from edgeface.apps.doctor import check_installation
+    from edgeface.diagnose.doctor import check_installation
 
     if config:
         from edgeface.runtime.settings import load_settings
@@ -42,7 +42,7 @@ def doctor(
     provider = provider or "cpu"
     passed = _report(check_installation(model, provider))
     if passed and source is not None:
-        from edgeface.apps.camera_check import check_camera
+        from edgeface.diagnose.camera_check import check_camera
 
         print(f"Watching for {seconds:g} s: someone should be in view.", file=sys.stderr)
         passed = _report(check_camera(source, model, provider, seconds, config))

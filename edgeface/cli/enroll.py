@@ -47,8 +47,8 @@ def enroll(
     force: Force = False,
 ) -> None:
     """Add a person from photos or a camera, creating the model if there is none."""
-    from edgeface.apps.enrolment import enroll
     from edgeface.model.metadata import clean_name
+    from edgeface.people.enrolment import enroll
     from edgeface.runtime.settings import load_settings
 
     model = model or (load_settings(config).model if config else None)

@@ -27,10 +27,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure how often the model names your labelled photos rightly, and wrongly."""
-    from edgeface.apps.evaluation import evaluate
+    from edgeface.diagnose.evaluation import evaluate
 
     if plot:
-        from edgeface.apps.evaluation_plot import check_plot_path, plot_evaluation
+        from edgeface.diagnose.evaluation_plot import check_plot_path, plot_evaluation
 
         check_plot_path(plot)
     with reading_photos() as progress:

@@ -22,8 +22,8 @@ def forget(
     ] = False,
 ) -> None:
     """Remove a person from the model, with their saved views and the visits that it named."""
-    from edgeface.apps.forgetting import forget
     from edgeface.model.metadata import clean_name
+    from edgeface.people.forgetting import forget
 
     report = forget(name, model, history=history, force=force, confirm=ask_at_terminal)
     for note in report.notes:

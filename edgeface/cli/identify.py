@@ -16,10 +16,10 @@ def identify(
     as_json: AsJson = False,
 ) -> None:
     """Name the faces in photos."""
-    from edgeface.apps.identify import identify, verdict
     from edgeface.events.types import Face
     from edgeface.model.model import Model
     from edgeface.people.detect_photos import in_parallel
+    from edgeface.people.identify import identify, verdict
 
     opened = Model.open(model)
 

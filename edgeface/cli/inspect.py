@@ -22,8 +22,8 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """List who is enrolled, or show what each stage makes of a photo."""
-    from edgeface.apps.identify import verdict
-    from edgeface.apps.inspection import inspect
+    from edgeface.diagnose.inspection import inspect
+    from edgeface.people.identify import verdict
 
     out = out or (Path(f"{photo.stem}.stages.png") if photo else None)
     result = inspect(model, photo, out=out)

@@ -40,9 +40,9 @@ def mqtt(
     ] = False,
 ) -> None:
     """Bridge devices to an MQTT broker, where Home Assistant discovers them."""
-    from edgeface.subscribers.broker import Login
-    from edgeface.subscribers.mqtt import bridge
-    from edgeface.subscribers.password import read_password
+    from edgeface.outputs.broker import Login
+    from edgeface.outputs.mqtt import bridge
+    from edgeface.password import read_password
 
     password = read_password(password_file, PASSWORD_VARIABLE)
     login = Login(broker, username, password, ca, cert, cert_key, insecure)

@@ -21,7 +21,7 @@ def rename(
     ] = None,
 ) -> None:
     """Give a person another name, or join two people, in the model and its history."""
-    from edgeface.apps.renaming import rename
+    from edgeface.people.renaming import rename
 
     report = rename(old, new, model, merge=merge, history=history)
     for note in report.notes:

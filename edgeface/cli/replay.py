@@ -60,12 +60,12 @@ def replay(
     insecure: Insecure = False,
 ) -> None:
     """Put a recording through the live pipeline, or search many for who appears when."""
-    from edgeface.apps import expectations, replay_check
-    from edgeface.apps.recordings import list_recordings
-    from edgeface.apps.replay import replay
-    from edgeface.apps.search import search
     from edgeface.events import Left, Publisher, describe
     from edgeface.media.source import split_name
+    from edgeface.recordings import expectations, replay_check
+    from edgeface.recordings.pieces import list_recordings
+    from edgeface.recordings.replay import replay
+    from edgeface.recordings.search import search
 
     if expect and write_expect:
         raise WrongCallError("--write-expect makes the file that --expect checks: give one of them")

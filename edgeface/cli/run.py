@@ -98,21 +98,21 @@ def run(
                 insecure=insecure or (settings.insecure and not keys),
             )
         )
-        from edgeface.apps.cameras import open_cameras
         from edgeface.media.source import PacedClip
+        from edgeface.runtime.cameras import open_cameras
 
         cameras = open_cameras(sources or (), settings, config.parent if config else Path())
         publisher.playbacks = {name for name in cameras if isinstance(cameras[name], PacedClip)}
         windows = None
         if show:
-            from edgeface.apps.display import Windows, require_display
+            from edgeface.runtime.display import Windows, require_display
 
             require_display()
             windows = stack.enter_context(Windows())
         console, page = stack.enter_context(_VisitLines()), None
         if dashboard:
-            from edgeface.apps.teaching.own_page import own_page
-            from edgeface.subscribers.password import read_password
+            from edgeface.password import read_password
+            from edgeface.web.teaching.own_page import own_page
 
             password = read_password(password_file, PASSWORD_VARIABLE)
             url, page = stack.enter_context(

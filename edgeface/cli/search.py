@@ -10,7 +10,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.text import counted, error_line, printable
 
 if TYPE_CHECKING:
-    from edgeface.apps.search import Appearance, Searched
+    from edgeface.recordings.search import Appearance, Searched
 
 _UNNAMED = {"stranger": "a stranger", "unsure": "someone unsure"}
 

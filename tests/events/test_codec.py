@@ -22,8 +22,8 @@ from edgeface.events import (
     parse_event,
 )
 from edgeface.events.codec import decode, encode
+from edgeface.events.site import Site
 from edgeface.model.metadata import MAX_NAME_LENGTH
-from edgeface.subscribers.site import Site
 from tools.event_schema import SCHEMA_FILE
 from tools.support.simulated import SimulatedCamera
 

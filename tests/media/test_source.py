@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import edgeface
-from edgeface.apps.cameras import open_camera, open_cameras
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media import webcam
 from edgeface.media.source import open_source
+from edgeface.runtime.cameras import open_camera, open_cameras
 from edgeface.runtime.settings import load_settings
 from tools.support.rig.scene import record, swaying
 

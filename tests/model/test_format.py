@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from manual import blocks
 
-from edgeface.apps.inspection import inspect
+from edgeface.diagnose.inspection import inspect
 
 
 def test_the_documented_script_runs_a_model_on_plain_onnxruntime(

@@ -13,15 +13,15 @@ import pytest
 from wire import ANY_PORT, next_of
 
 import edgeface
-from edgeface.apps.expectations import read_expectations
 from edgeface.events import Publisher, Subscriber
 from edgeface.events.keyring import add_subscriber
+from edgeface.history.database import create_history, open_history, resume
+from edgeface.history.retention import DAY_S, clock_jump, expire
+from edgeface.history.search import Query, search, snapshot_of
 from edgeface.people.gallery import Gallery
 from edgeface.people.store import read_earlier
+from edgeface.recordings.expectations import read_expectations
 from edgeface.runtime.settings import load_settings
-from edgeface.subscribers.dashboard.history import create_history, open_history, resume
-from edgeface.subscribers.dashboard.retention import DAY_S, clock_jump, expire
-from edgeface.subscribers.dashboard.search import Query, search, snapshot_of
 from tools.support.simulated import SimulatedCamera
 
 SLOPE = np.arange(120, dtype=np.uint8).reshape(12, 10) * 2

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from edgeface.apps.cameras import open_cameras
-from edgeface.apps.expectations import read_expectations
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
+from edgeface.recordings.expectations import read_expectations
+from edgeface.runtime.cameras import open_cameras
 from edgeface.runtime.settings import Settings, load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "site.toml"

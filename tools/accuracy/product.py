@@ -12,11 +12,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edgeface.apps.identify import identify
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.events.types import Face
 from edgeface.media.frame import BgrPicture
 from edgeface.model.model import Model
+from edgeface.people.identify import identify
 from edgeface.people.report import UnusablePhotosError
 from edgeface.people.train import train
 from edgeface.rectangles import Box

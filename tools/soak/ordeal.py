@@ -15,10 +15,10 @@ from skimage.data import data_dir
 import edgeface
 from edgeface.arrays import Pixels
 from edgeface.files import write_private
+from edgeface.history.erasure import names_in
 from edgeface.media.bundled import PORTRAIT
 from edgeface.media.photo import read_photo
-from edgeface.subscribers.dashboard.erasure import names_in
-from edgeface.subscribers.dashboard.server import serve_dashboard
+from edgeface.web.server import serve_dashboard
 from tools.soak.overload import Stop, film_crowd, stop_under_overload
 from tools.support.rig.device import STALLED, Device, Message, subscribe
 from tools.support.rig.mjpeg import mjpeg_camera

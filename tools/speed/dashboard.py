@@ -25,14 +25,14 @@ import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from edgeface.apps.teaching.snapshot_faces import MOST_COMPARED
 from edgeface.arrays import unit
 from edgeface.events import Event, ImageHeader, Publisher
+from edgeface.events.site import Visit, first_id_at
+from edgeface.history.database import create_history, open_history, save
 from edgeface.media.bundled import PORTRAIT
 from edgeface.model.metadata import EncoderInfo
 from edgeface.runtime.jpegs import encode
-from edgeface.subscribers.dashboard.history import create_history, open_history, save
-from edgeface.subscribers.site import Visit, first_id_at
+from edgeface.web.teaching.snapshot_faces import MOST_COMPARED
 from tools.speed.teaching import crowded_model, report
 from tools.support.simulated import HEIGHT, WIDTH, SimulatedCamera
 

@@ -19,19 +19,19 @@ from urllib.request import Request, urlopen
 import cv2
 import numpy as np
 
-from edgeface.apps.teaching.extension import teaching
 from edgeface.arrays import unit
 from edgeface.encoders.pretrained import load_embedder
 from edgeface.encoders.view_set import ViewSet
 from edgeface.events import Publisher
+from edgeface.events.site import Visit, first_id_at
+from edgeface.history.database import Snapshot, open_history, save
 from edgeface.media.bundled import PORTRAIT
 from edgeface.model.metadata import EncoderInfo
 from edgeface.people.gallery import Gallery
 from edgeface.people.store import write_model
 from edgeface.runtime.jpegs import encode
-from edgeface.subscribers.dashboard.history import Snapshot, open_history, save
-from edgeface.subscribers.dashboard.server import serve_dashboard
-from edgeface.subscribers.site import Visit, first_id_at
+from edgeface.web.server import serve_dashboard
+from edgeface.web.teaching.extension import teaching
 
 VIEWS = 3
 REPEATS, CHANGES = 15, 3

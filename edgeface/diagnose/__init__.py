@@ -1,0 +1,1 @@
+"""Finding out what is wrong with an installation, a camera or a model."""

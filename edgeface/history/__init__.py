@@ -1,0 +1,1 @@
+"""The visits that a dashboard has stored."""

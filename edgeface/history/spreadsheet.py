@@ -1,0 +1,77 @@
+"""The history as CSV that a spreadsheet can open safely."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from pathlib import Path
+
+from edgeface.history.database import open_history
+from edgeface.history.roll import Attendance
+from edgeface.history.search import Query, Row, search
+
+COLUMNS = (
+    *("started", "duration_s", "device", "camera", "state", "name", "person", "score"),
+    *("reason", "cause", "corrected", "source", "ended"),
+)
+# Visits read at a time. Short reads keep a slow download from holding up an erasure.
+BATCH = 5000
+# Without the byte order mark, Excel garbles names that are not ASCII.
+_MARK = "\ufeff"
+
+# The last four signs are the full-width forms.
+_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
+# Where a cell would start as a formula, also for a spreadsheet that splits at semicolons or tabs.
+_FORMULA = re.compile(rf'^(?=[\s"]*{_SIGN})|(?<=[;\t\r\n])(?="*{_SIGN})')
+
+
+def csv_chunks(path: Path, query: Query, zone: tzinfo | None = None) -> Iterator[str]:
+    yield _MARK + _lines([COLUMNS])
+    while True:
+        with open_history(path) as database:
+            rows = search(database, query, BATCH)
+        if not rows:
+            return
+        yield _lines(_cells(row, zone) for row in rows)
+        query = query.model_copy(update={"before": rows[-1].place})
+
+
+def roll_csv(roll: Iterable[Attendance], zone: tzinfo | None) -> str:
+    rows = [
+        (_as_text(name), "yes" if visits else "no", _date(first, zone), _date(last, zone), visits)
+        for name, first, last, visits in roll
+    ]
+    return _MARK + _lines([("name", "seen", "first_seen", "last_seen", "visits"), *rows])
+
+
+def _lines(rows: Iterable[Sequence[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
+
+
+def _cells(row: Row, zone: tzinfo | None) -> tuple[str, ...]:
+    return (
+        _date(row.started, zone),
+        f"{row.duration:.1f}",
+        *map(_as_text, (row.device, row.camera, row.state, row.name, row.person)),
+        "" if row.score is None else f"{row.score:.3f}",
+        _as_text(row.reason),
+        _as_text(row.cause),
+        "yes" if row.corrected else "no",
+        "live" if row.live else "replay",
+        _date(row.last_seen if row.cause else None, zone),
+    )
+
+
+def _date(unix_time: float | None, zone: tzinfo | None) -> str:
+    if unix_time is None:
+        return ""
+    moment = datetime.fromtimestamp(unix_time, zone)
+    return f"{moment if zone else moment.astimezone():%Y-%m-%dT%H:%M:%S%z}"
+
+
+@lru_cache(maxsize=BATCH)
+def _as_text(text: str | None) -> str:
+    return _FORMULA.sub("'", text or "")

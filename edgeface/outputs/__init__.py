@@ -1,0 +1,1 @@
+"""Passing events on to other systems."""

@@ -1,0 +1,1 @@
+"""Replaying and searching recorded video."""

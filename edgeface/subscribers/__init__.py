@@ -1,1 +1,0 @@
-"""Programs that listen to devices over ZeroMQ."""

@@ -1,1 +1,0 @@
-"""A web page of who is present, fed by a subscriber."""

@@ -1,0 +1,1 @@
+"""The dashboard's page, teaching from it, and CompreFace's API."""

@@ -1,0 +1,171 @@
+"""The dashboard's subscriber: keeps the live picture of the site, and hands visits on."""
+
+import threading
+import time
+
+from pydantic_core import to_json
+
+from edgeface.errors import EdgefaceError
+from edgeface.events import Image, Message, Status, Subscriber
+from edgeface.events.site import Camera, Site
+from edgeface.history.database import Claim, Snapshot
+from edgeface.history.recorder import Recorder
+
+# A device stops encoding a preview this long after a page last asked for it.
+LEASE_S = 3.0
+# Seconds between savings of the open visits: the most of their length that a crash can lose.
+SAVE_OPEN_S = 30.0
+# Seconds between checks of the leases and of whether to stop.
+TURN_S = 0.1
+# After this long without a turn, the picture of the site must not be passed off as current.
+STUCK_S = 30.0
+
+CameraKey = tuple[str, str, str]
+
+
+class LiveSite:
+    """`run` owns the sockets. Other threads may call the rest."""
+
+    def __init__(self, subscriber: Subscriber, recorder: Recorder) -> None:
+        self._subscriber = subscriber
+        subscriber.want_images("snapshot")
+        self._recorder = recorder
+        self._site = Site()
+        self._lock = threading.Lock()
+        self._turned_at = time.monotonic()
+        self._leases: dict[CameraKey, float] = {}
+        # With the boot id of the run that sent it.
+        self._previews: dict[CameraKey, tuple[str, bytes]] = {}
+        # By visit id, the size of the latest snapshot of each open visit that has one.
+        self._snapshot_bytes: dict[int, int] = {}
+
+    def run(self, stop: threading.Event) -> None:
+        save_at = 0.0
+        while not stop.is_set():
+            received = self._subscriber.receive_from(TURN_S)
+            with self._lock:
+                if received and isinstance(received[1], Image):
+                    self._keep(received[0], received[1])
+                elif received:
+                    self._apply(*received)
+                if (now := time.monotonic()) >= self._turned_at + TURN_S:
+                    self._turned_at = now
+                    self._follow_leases(now)
+                if now >= save_at:
+                    save_at = now + SAVE_OPEN_S
+                    self._save_open_visits()
+        with self._lock:
+            for camera in self._site.cameras.values():
+                self._recorder.add(camera.lose())
+
+    def preview(self, key: CameraKey) -> bytes | None:
+        """A camera's latest picture. Asking is what makes its device send them."""
+        with self._lock:
+            if key not in self._site.cameras or not self._site.cameras[key].online:
+                return None
+            self._leases[key] = time.monotonic() + LEASE_S
+            boot, jpeg = self._previews.get(key, (None, None))
+            return jpeg if boot == self._site.cameras[key].boot else None
+
+    def dismiss(self, key: CameraKey) -> None:
+        """Drop the tile of a camera that is down. It returns if it is heard again."""
+        with self._lock:
+            if (camera := self._site.cameras.get(key)) and not camera.online:
+                self._recorder.add(self._site.cameras.pop(key).lose())
+
+    def durations(self) -> dict[int, float]:
+        """Of the open visits, by id. The history has them only every SAVE_OPEN_S."""
+        with self._lock:
+            return {
+                v.id: v.duration for c in self._site.cameras.values() for v in c.visits.values()
+            }
+
+    def live_json(self, model: object = None) -> bytes:
+        if time.monotonic() - self._turned_at > STUCK_S:
+            raise EdgefaceError("the dashboard has stopped reading events: restart it")
+        with self._lock:
+            heard = {address for address, _, _ in self._site.cameras}
+            cameras = sorted(self._site.cameras.values(), key=lambda c: (c.device, c.name))
+            return to_json(
+                {
+                    "cameras": [self._describe(camera) for camera in cameras],
+                    "unheard": [
+                        {"address": address, "reason": self._site.silences.get(address)}
+                        for address in self._subscriber.addresses
+                        if address not in heard
+                    ],
+                    "model": model,
+                    "revision": self._recorder.revision,
+                    "retention_days": self._recorder.retention_days,
+                    "problem": self._recorder.problem,
+                }
+            )
+
+    def _describe(self, camera: Camera) -> dict[str, object]:
+        status = camera.status
+        absence = None if camera.online else self._site.absence(camera)
+        return {
+            "address": camera.address,
+            "device": camera.device,
+            "camera": camera.name,
+            "live": camera.live,
+            "online": camera.online,
+            "silent": camera.address in self._site.silences,
+            "reason": absence or camera.reason,
+            "model": status and status.model,
+            "clock_is_wrong": camera.clock_is_wrong,
+            "missed": camera.missed,
+            "fps": status and status.fps,
+            "dropped": status and status.dropped,
+            "model_error": status and status.model_error,
+            "size": camera.size,
+            "faces": [
+                {
+                    # As text, because JavaScript's numbers are too short for it.
+                    "id": str(visit.id),
+                    "state": visit.state,
+                    "name": visit.name,
+                    "reason": visit.reason,
+                    "score": visit.score,
+                    "started": visit.started,
+                    "duration": round(visit.duration),
+                    "box": None if track in camera.out_of_view else camera.faces[track].box,
+                    "snapshot_bytes": self._snapshot_bytes.get(visit.id),
+                }
+                for track, visit in camera.visits.items()
+            ],
+        }
+
+    def _apply(self, address: str, message: Message) -> None:
+        if isinstance(message, Status) and (file := message.model_file):
+            camera = self._site.cameras.get((address, message.device, message.camera))
+            if camera is None or camera.model_file != file:
+                self._recorder.add([Claim(message.device, message.camera, file)])
+        self._recorder.add(self._site.apply(address, message, time.time()))
+
+    def _keep(self, address: str, image: Image) -> None:
+        key = address, image.header.device, image.header.camera
+        if not (camera := self._site.cameras.get(key)):
+            return
+        camera.size = image.header.width, image.header.height
+        track = image.header.track
+        visit = None if track is None else camera.visits.get(track) or camera.ended.get(track)
+        if image.type == "preview" and key in self._leases:
+            self._previews[key] = image.header.boot, image.jpeg
+        elif image.type == "snapshot" and visit:
+            self._recorder.add([Snapshot(visit.id, image.jpeg)])
+            self._snapshot_bytes[visit.id] = len(image.jpeg)
+
+    def _follow_leases(self, now: float) -> None:
+        for key, until in list(self._leases.items()):
+            self._subscriber.want_images("preview", key[2], address=key[0], wanted=now < until)
+            if now >= until:
+                del self._leases[key]
+            if now >= until or not ((camera := self._site.cameras.get(key)) and camera.online):
+                self._previews.pop(key, None)
+
+    def _save_open_visits(self) -> None:
+        visits = [v for camera in self._site.cameras.values() for v in camera.visits.values()]
+        self._recorder.add(visits)
+        sizes = self._snapshot_bytes
+        self._snapshot_bytes = {visit.id: sizes[visit.id] for visit in visits if visit.id in sizes}

@@ -1,0 +1,134 @@
+"""Starts and stops the dashboard's parts."""
+
+import errno
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from edgeface.address import is_loopback
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.events import Subscriber
+from edgeface.events.subscriber import KeyFiles
+from edgeface.extras import importing_extra
+from edgeface.history.database import create_history, open_history, resume
+from edgeface.history.recorder import Recorder
+from edgeface.web.live_site import LiveSite
+
+with importing_extra("dashboard"):
+    import uvicorn
+
+    from edgeface.web.access import Access, Guard
+    from edgeface.web.urls import Extension, web_app
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serve_dashboard(
+    addresses: Sequence[str],
+    *,
+    history: Path,
+    keys: KeyFiles = None,
+    host: str = "127.0.0.1",
+    port: int = 8080,
+    password: str | None = None,
+    allowed_hosts: Sequence[str] = (),
+    certificate: Path | None = None,
+    certificate_key: Path | None = None,
+    retention_days: float | None = None,
+    extend: Callable[[Recorder], AbstractContextManager[Extension]] | None = None,
+) -> Iterator[str]:
+    """Serve the page from background threads, and give its URL. Port 0 takes any free one."""
+    host = host.strip("[]")
+    access = Access(host, password, frozenset(name.lower() for name in allowed_hosts))
+    if certificate_key and not certificate:
+        raise WrongCallError("--cert-key is the key of a certificate: give --cert too")
+    with ExitStack() as stack:
+        subscriber = stack.enter_context(Subscriber(addresses, keys=keys))
+        listener = stack.enter_context(_listen(host, port))
+        create_history(history)
+        stack.enter_context(_sole_writer(history))
+        with open_history(history) as database:
+            recorder = Recorder(history, resume(database, retention_days))
+        live_site = LiveSite(subscriber, recorder)
+        extension = stack.enter_context(extend(recorder)) if extend else Extension()
+        app = Guard(web_app(live_site, recorder, extension), access, extension.api)
+        server = _web_server(app, certificate, certificate_key)
+        if not (certificate or is_loopback(host)):
+            log.warning("Without --cert, the password and the names cross the network unencrypted.")
+        # They stop in reverse order, so the recorder saves the last visits.
+        stack.enter_context(running(recorder.run))
+        stack.enter_context(running(live_site.run))
+        stack.enter_context(running(lambda _: server.run([listener])))
+        stack.callback(setattr, server, "should_exit", True)
+        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
+        scheme = "https" if certificate else "http"
+        yield f"{scheme}://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise EdgefaceError(f"port {port} is in use: choose another with --port") from None
+        raise EdgefaceError(
+            f"cannot listen on {host} port {port}: give --host an address of this machine, "
+            "and --port a number above 1023"
+        ) from None
+    # Connections inherit this. Without it each answer waits 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _web_server(app: Guard, certificate: Path | None, key: Path | None) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise EdgefaceError(
+            f"cannot use the certificate {certificate} ({error.strerror}): give --cert and "
+            "--cert-key as PEM files"
+        ) from None
+    return uvicorn.Server(config)
+
+
+@contextmanager
+def _sole_writer(history: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(f"{history.resolve()}.lock", mode=0o600).acquire(blocking=False)
+    except Timeout:
+        raise EdgefaceError(
+            f"another dashboard is writing {history}: stop it, or give this one its own --history"
+        ) from None
+    with lock:
+        yield
+
+
+@contextmanager
+def running(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=[stop], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

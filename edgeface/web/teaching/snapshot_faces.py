@@ -1,0 +1,115 @@
+"""The faces in the history's snapshots: embedding each once, and finding those that are alike."""
+
+import sqlite3
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.arrays import Floats
+from edgeface.errors import EdgefaceError
+from edgeface.history.search import Row, snapshot_of
+from edgeface.media.photo import PhotoBytes
+from edgeface.model.verdict import Match
+from edgeface.people.detect_photos import find_in_photo
+from edgeface.people.identify import match_faces
+from edgeface.people.views import View, dominant
+from edgeface.web.teaching.grouping import Groups, can_group, rise_of
+from edgeface.web.teaching.served_model import Loaded
+
+# Only the newest snapshots are compared, which bounds the time and memory of a long history.
+MOST_COMPARED = 20_000
+MOST_ALIKE = 200
+
+OLDEST_COMPARED = (
+    f"coalesce((SELECT id FROM faces ORDER BY id DESC LIMIT 1 OFFSET {MOST_COMPARED - 1}), 0)"
+)
+_USABLE = f"""
+FROM faces CROSS JOIN visits USING (id)
+WHERE id >= {OLDEST_COMPARED} AND encoder = :encoder AND vector IS NOT NULL
+"""
+
+
+class SnapshotFace(NamedTuple):
+    match: Match
+    view: View
+
+
+def face_in(jpeg: bytes | None, loaded: Loaded) -> SnapshotFace | None:
+    """The usable face that a snapshot is of, and not a neighbour's."""
+    try:
+        photo, found = find_in_photo(PhotoBytes("the snapshot", jpeg or b""))
+    except EdgefaceError:
+        return None
+    if (subject := dominant(photo.picture, [landmarks.box for landmarks in found])) is None:
+        return None
+    [match] = match_faces(photo.picture, [found[subject]], loaded.model)
+    view = loaded.maker.view_of(photo.picture, found[subject], match)
+    return SnapshotFace(match, view) if match.view.usable else None
+
+
+def embed_some(database: sqlite3.Connection, loaded: Loaded, among: int, most: int) -> int:
+    """Embed the newest snapshots that this encoder has not seen, and count them."""
+    encoder = loaded.model.metadata.encoder
+    waiting = database.execute(
+        "SELECT id FROM (SELECT id FROM snapshots ORDER BY id DESC LIMIT ?) "
+        "LEFT JOIN faces USING (id) WHERE encoder IS NOT ? LIMIT ?",
+        [among, encoder.id, most],
+    ).fetchall()
+    for (visit,) in waiting:
+        face = face_in(jpeg := snapshot_of(database, visit), loaded)
+        rise = rise_of(face.match, encoder.thresholds) if face else 0
+        vector = face.match.embedding.tobytes() if face else None
+        with database:
+            # The picture may have been erased or replaced meanwhile.
+            database.execute(
+                "INSERT OR REPLACE INTO faces SELECT id, ?, ?, NULL, ? FROM snapshots "
+                "WHERE id = ? AND jpeg = ?",
+                [encoder.id, rise, vector, visit, jpeg],
+            )
+    return len(waiting)
+
+
+def group_new(database: sqlite3.Connection, loaded: Loaded) -> None:
+    """Put each unnamed face that has no group into one."""
+    encoder = loaded.model.metadata.encoder
+    if not can_group(encoder):
+        return
+    given = {"encoder": encoder.id}
+    unnamed = f"{_USABLE} AND person_id IS NULL AND stranger IS"
+    new = database.execute(f"SELECT id, rise, vector {unnamed} NULL ORDER BY id", given).fetchall()
+    if not new:
+        return
+    old = database.execute(f"SELECT stranger, vector {unnamed} NOT NULL", given).fetchall()
+    groups = Groups(encoder.thresholds, [row[0] for row in old], _vectors(old, encoder.dimensions))
+    [last] = database.execute("SELECT max(stranger) FROM faces WHERE stranger NOT NULL").fetchone()
+    chosen = [
+        (groups.add(np.frombuffer(vector, np.float32), rise, number), visit, vector)
+        for number, (visit, rise, vector) in enumerate(new, (last or 0) + 1)
+    ]
+    with database:
+        database.executemany("UPDATE faces SET stranger = ? WHERE id = ? AND vector = ?", chosen)
+
+
+def alike(database: sqlite3.Connection, visit: Row, match: Match, loaded: Loaded) -> list[int]:
+    """The newest other visits that seem to show this face, and are unnamed or named as it is."""
+    encoder = loaded.model.metadata.encoder
+    rows = database.execute(
+        "SELECT id, rise, stranger = (SELECT stranger FROM faces WHERE id = :visit), vector "
+        f"{_USABLE} AND id != :visit AND (person_id IS NULL "
+        "OR person_id IN (SELECT id FROM people WHERE name = :name)) ORDER BY id DESC",
+        {"encoder": encoder.id, "visit": visit.id, "name": visit.name},
+    ).fetchall()
+    if not rows:
+        return []
+    vectors = _vectors(rows, encoder.dimensions)
+    scores = loaded.scorer(vectors, match.embedding[None], np.ones(1, np.int_))[:, 0]
+    bar, own_rise = encoder.thresholds.bar(len(rows)), rise_of(match, encoder.thresholds)
+    return [
+        other
+        for (other, rise, same_group, _), score in zip(rows, scores.tolist(), strict=True)
+        if same_group or score >= bar + max(rise, own_rise)
+    ][:MOST_ALIKE]
+
+
+def _vectors(rows: list[tuple[bytes, ...]], dimensions: int) -> Floats:
+    return np.frombuffer(b"".join(row[-1] for row in rows), np.float32).reshape(-1, dimensions)

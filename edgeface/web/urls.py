@@ -1,0 +1,181 @@
+"""The URLs that need no model."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from edgeface.errors import EdgefaceError
+from edgeface.history.database import open_history
+from edgeface.history.erasure import erase_person
+from edgeface.history.recorder import Recorder
+from edgeface.history.relabelling import delete_visit
+from edgeface.history.roll import Attendance, roll
+from edgeface.history.search import (
+    Id,
+    Query,
+    Row,
+    choices,
+    count_by_state,
+    rows_of,
+    search,
+    snapshot_of,
+)
+from edgeface.history.spreadsheet import csv_chunks, roll_csv
+from edgeface.web.exchange import change, explain, parameters, picture, question
+from edgeface.web.live_site import CameraKey, LiveSite
+
+# Visits on a page, and the most that a page may have kept current.
+PAGE, MOST_ROWS = 50, 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Extension:
+    """What a model adds. It is made in a higher layer, so that this one loads no vision library."""
+
+    routes: Sequence[Route] = ()
+    # For the live state, so it must not wait.
+    state: Callable[[], object] = lambda: None
+    # The enrolled names.
+    names: Callable[[], Sequence[str]] | None = None
+    api: ASGIApp | None = None
+
+
+class OfName(BaseModel):
+    name: str
+
+
+class OfVisit(BaseModel):
+    visit: Id
+
+
+class OfVisits(BaseModel):
+    visits: list[Id] = Field(max_length=20_000)
+
+
+class _Undoing(BaseModel):
+    token: str
+
+
+class _Tile(BaseModel):
+    address: str
+    device: str
+    camera: str
+
+    @property
+    def key(self) -> CameraKey:
+        return self.address, self.device, self.camera
+
+
+class _Listing(Query):
+    limit: int = Field(default=PAGE, ge=1, le=MOST_ROWS)
+    # The reader's time zone, and for a machine that lacks its rules, its minutes ahead of UTC.
+    zone: str = ""
+    offset: int | None = Field(default=None, gt=-1440, lt=1440)
+
+    @property
+    def readers_zone(self) -> tzinfo | None:
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(self.zone)
+        return None if self.offset is None else timezone(timedelta(minutes=self.offset))
+
+
+class _Day(_Listing):
+    until: float
+
+
+def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> Starlette:
+    history = recorder.path
+
+    async def live(_: Request) -> Response:
+        return Response(live_site.live_json(extension.state()), media_type="application/json")
+
+    async def preview(request: Request) -> Response:
+        return picture(live_site.preview(parameters(request, _Tile).key))
+
+    def snapshot(given: OfVisit) -> Response:
+        with open_history(history) as database:
+            return picture(snapshot_of(database, given.visit))
+
+    def current(rows: Sequence[Row]) -> list[dict[str, object]]:
+        durations = live_site.durations()
+        return [
+            row._replace(duration=durations.get(row.id, row.duration)).for_page() for row in rows
+        ]
+
+    def visits(given: _Listing) -> object:
+        with open_history(history) as database:
+            rows = search(database, given, given.limit + 1)
+        return {"visits": current(rows[: given.limit]), "more": len(rows) > given.limit}
+
+    def rows(given: OfVisits) -> object:
+        with open_history(history) as database:
+            return {"visits": current(rows_of(database, given.visits))}
+
+    def counts(given: Query) -> object:
+        with open_history(history) as database:
+            return count_by_state(database, given.since)
+
+    def pickers(_: Query) -> dict[str, list[str]]:
+        with open_history(history) as database:
+            return choices(database)
+
+    def attendance(day: _Day) -> list[Attendance]:
+        expected = extension.names() if extension.names else pickers(day)["people"]
+        with open_history(history) as database:
+            return roll(database, day.since, day.until, expected)
+
+    def visits_sheet(given: _Listing) -> Response:
+        chunks = csv_chunks(history, given, given.readers_zone)
+        return StreamingResponse(chunks, headers=_download("visits.csv"), media_type="text/csv")
+
+    def roll_sheet(day: _Day) -> Response:
+        text = roll_csv(attendance(day), day.readers_zone)
+        return Response(text, headers=_download("roll.csv"), media_type="text/csv")
+
+    def erase(given: OfName) -> object:
+        return {"erased": erase_person(history, given.name)}
+
+    def delete(given: OfVisit) -> object:
+        token = recorder.undo.record(history, lambda: [delete_visit(history, given.visit)])
+        recorder.scrub_soon()
+        return {"undo": token}
+
+    return Starlette(
+        routes=[
+            Route("/api/live", live),
+            Route("/api/preview", preview),
+            question("/api/snapshots/{visit}", OfVisit, snapshot),
+            question("/api/visits", _Listing, visits),
+            question("/api/visits.csv", _Listing, visits_sheet),
+            question("/api/counts", Query, counts),
+            question("/api/choices", Query, pickers),
+            question("/api/roll", _Day, lambda day: [each._asdict() for each in attendance(day)]),
+            question("/api/roll.csv", _Day, roll_sheet),
+            # A POST only because the ids would not fit in a URL.
+            change("/api/rows", OfVisits, rows),
+            change("/api/erase", OfName, erase),
+            change("/api/delete", OfVisit, delete),
+            change("/api/undo", _Undoing, lambda given: recorder.undo.undo(history, given.token)),
+            change("/api/dismiss", _Tile, lambda tile: live_site.dismiss(tile.key)),
+            *extension.routes,
+            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        ],
+        exception_handlers=dict.fromkeys(
+            (ValidationError, EdgefaceError, ClientDisconnect), explain
+        ),
+    )
+
+
+def _download(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
