@@ -3,10 +3,10 @@
 import numpy as np
 
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.graph_builder import GraphBuilder
-from edgeface.encoders.model_file import Encoder
-from edgeface.encoders.view_set import ViewSet
+from edgeface.model.graph_builder import GraphBuilder
+from edgeface.model.model_file import Encoder
 from edgeface.model.thresholds import Thresholds
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.compensation import Raw
 from edgeface.vision.quality import Quality

@@ -17,13 +17,13 @@ from edgeface.cores import usable_cores
 from edgeface.diagnose.doctor import Finding
 from edgeface.diagnose.framing_check import check_framing
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.model_file import export
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import read_clip
 from edgeface.media.frame import Frame, Picture
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip
 from edgeface.model.model import Model
+from edgeface.model.model_file import export
 from edgeface.model.thresholds import GOOD_SHARPNESS
 from edgeface.rectangles import Window
 from edgeface.runtime.cameras import open_camera

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats, Pixels
-from edgeface.encoders.model_file import unpack
 from edgeface.errors import WrongCallError
 from edgeface.events.types import Face
 from edgeface.extras import importing_extra
@@ -16,6 +15,7 @@ from edgeface.files import AnyPath, write_private
 from edgeface.media.shrink import shrink
 from edgeface.model.metadata import Metadata
 from edgeface.model.model import Model, read_model_file
+from edgeface.model.model_file import unpack
 from edgeface.model.verdict import one_face_a_name
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.people.identify import as_face, verdict

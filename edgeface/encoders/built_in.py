@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from edgeface.encoders.model_file import Encoder, unpack
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.model_file import Encoder, unpack
 
 # An installation has the folder inside the package, and a checkout has it alongside.
 _PACKAGE = Path(__file__).parents[1]

@@ -4,11 +4,11 @@ import logging
 import shlex
 
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.encoders.pretrained import is_same_network, load_embedder
 from edgeface.encoders.sface import SFaceUnavailableError
 from edgeface.errors import WrongCallError
 from edgeface.files import AnyPath
+from edgeface.model.model_file import Encoder, ModelFile
 from edgeface.text import printable
 
 log = logging.getLogger(__name__)

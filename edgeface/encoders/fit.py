@@ -9,10 +9,10 @@ from edgeface.arrays import Floats, Indices, unit
 from edgeface.encoders.built_in import MODELS, built_in_encoder
 from edgeface.encoders.fit_thresholds import fit_thresholds
 from edgeface.encoders.lda import Discriminant, null_space_lda
-from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.encoders.projection import REST_DIMENSIONS, projection_graph
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.model_file import Encoder
 from edgeface.vision.compensation import Hist, Raw
 from edgeface.vision.crop import Geometry
 from edgeface.vision.prepare import Prepared, Recipe

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from edgeface.arrays import Floats
-from edgeface.encoders.graph_builder import GraphBuilder, batch_of, model_of
 from edgeface.encoders.wrapping import SIDE
+from edgeface.model.graph_builder import GraphBuilder, batch_of, model_of
 
 # The lowest and highest activations that 8 bits hold, in standard deviations. They were chosen on
 # background and calibration faces: early layers need fine steps, and later ones have long tails.

@@ -12,13 +12,13 @@ from google.protobuf.message import DecodeError
 from edgeface.arrays import Floats
 from edgeface.encoders.fit import fit_recipe, mean_face_rows
 from edgeface.encoders.integer_sface import on_integers
-from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.sface import is_sface, sface_file
 from edgeface.encoders.wrapping import ARCFACE, RAW, SIDE, ZERO_TO_ONE, wrap
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.model.metadata import METADATA_KEY
+from edgeface.model.model_file import Encoder
 from edgeface.model.session import open_session
 from edgeface.model.thresholds import GOOD_SHARPNESS, Limit, Thresholds
 from edgeface.vision.compensation import Gamma

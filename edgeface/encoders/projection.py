@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 
 from edgeface.arrays import Floats, Indices
-from edgeface.encoders.graph_builder import GraphBuilder
 from edgeface.encoders.lda import Discriminant
+from edgeface.model.graph_builder import GraphBuilder
 from edgeface.vision.crop import Geometry
 
 # Pixels by which to follow a stranger from frame to frame. Chance moves their cosine by 1 / 16.

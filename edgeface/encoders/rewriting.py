@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from edgeface.encoders.graph_builder import GraphBuilder
+from edgeface.model.graph_builder import GraphBuilder
 
 
 def rewrite_for_speed(network: onnx.GraphProto) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, version_converter
 
-from edgeface.encoders.graph_builder import IR_VERSION, GraphBuilder, batch_of
 from edgeface.encoders.rewriting import rewrite_for_speed
+from edgeface.model.graph_builder import IR_VERSION, GraphBuilder, batch_of
 from edgeface.model.session import open_session
 
 SIDE = 112

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats
-from edgeface.encoders.model_file import ModelFile
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.model_file import ModelFile
+from edgeface.model.view_set import ViewSet
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery
 from edgeface.people.photo_folder import files_under

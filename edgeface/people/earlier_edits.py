@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
 from edgeface.model.metadata import person_id
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.people.report import Note
 from edgeface.people.sources import mark_of

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.encoders.scoring import Scorer
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import WrongCallError
 from edgeface.model.metadata import person_id
+from edgeface.model.scoring import Scorer
+from edgeface.model.view_set import ViewSet
 from edgeface.people import saved_photos
 from edgeface.people.gallery import Gallery, check_no_twin
 from edgeface.people.removal import Removal

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 
 from edgeface.encoders.choice import choose_encoder, upgrade_command
-from edgeface.encoders.model_file import Encoder, ModelFile
-from edgeface.encoders.scoring import Scorer
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, is_url, write_private
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
 from edgeface.model.metadata import Person, clean_name
+from edgeface.model.model_file import Encoder, ModelFile
+from edgeface.model.scoring import Scorer
 from edgeface.people import saved_photos
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery, check_changeable, check_no_twin, check_size

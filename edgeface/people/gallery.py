@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from edgeface.encoders.model_file import Encoder, ModelFile, PersonViews
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import MAX_PEOPLE, Metadata, Person, SavedPhoto, person_id
+from edgeface.model.model_file import Encoder, ModelFile, PersonViews
 from edgeface.model.thresholds import agreement
+from edgeface.model.view_set import ViewSet
 
 
 @dataclass(slots=True)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from edgeface.encoders.scoring import Scorer
 from edgeface.model.metadata import SavedPhoto, person_id
+from edgeface.model.scoring import Scorer
 from edgeface.people.detect_photos import Progress
 from edgeface.people.gallery import Gallery
 from edgeface.people.misfiled import check_one_person, settle_by_others, sort_files

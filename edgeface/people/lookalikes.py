@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeface.arrays import unit
-from edgeface.encoders.model_file import ModelFile
-from edgeface.encoders.scoring import Scorer
+from edgeface.model.model_file import ModelFile
+from edgeface.model.scoring import Scorer
 from edgeface.people.report import Note
 
 # Templates compared at once. This bounds the scores in memory to 100 MB in the largest gallery.

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats, unit
-from edgeface.encoders.scoring import Scorer
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
+from edgeface.model.scoring import Scorer
+from edgeface.model.view_set import ViewSet
 from edgeface.people.report import Note
 from edgeface.people.select_subject import FileViews
 from edgeface.text import listed

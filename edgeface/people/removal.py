@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgeface.encoders.model_file import ModelFile, export
 from edgeface.files import writing_private
 from edgeface.model.metadata import SavedPhoto
+from edgeface.model.model_file import ModelFile, export
 from edgeface.people import saved_photos
 from edgeface.people.gallery import Gallery
 from edgeface.people.report import Note

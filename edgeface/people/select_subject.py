@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats
-from edgeface.encoders.scoring import Scorer
-from edgeface.encoders.view_set import ViewSet
+from edgeface.model.scoring import Scorer
+from edgeface.model.view_set import ViewSet
 from edgeface.people.read_media import MediaFile, unusable_face
 from edgeface.people.report import Note
 from edgeface.people.views import View, template

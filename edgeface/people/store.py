@@ -7,10 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from edgeface.encoders.model_file import ModelFile, export, unpack
 from edgeface.errors import EdgefaceError
 from edgeface.files import remove_unfinished, write_private
 from edgeface.model.model import read_model_file
+from edgeface.model.model_file import ModelFile, export, unpack
 from edgeface.people.gallery import Gallery, check_changeable
 
 # Writers hold the lock only to merge and write, which takes seconds for the largest model.

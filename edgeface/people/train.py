@@ -9,10 +9,10 @@ import numpy as np
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.choice import choose_encoder, upgrade_command
 from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
-from edgeface.encoders.model_file import Encoder, ModelFile
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
 from edgeface.model.metadata import clean_name, person_id
+from edgeface.model.model_file import Encoder, ModelFile
 from edgeface.people.calibration import calibrate_on, stranger_files
 from edgeface.people.carry_over import (
     carry_over,

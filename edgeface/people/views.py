@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from edgeface.arrays import Floats, unit
-from edgeface.encoders.view_set import ViewSet
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
 from edgeface.model.model import Model
 from edgeface.model.verdict import Match
+from edgeface.model.view_set import ViewSet
 from edgeface.rectangles import Box, Window
 from edgeface.vision.landmarks import FaceLandmarks
 from edgeface.vision.prepare import Prepared, Recipe, prepare

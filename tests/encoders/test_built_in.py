@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
-from edgeface.encoders.model_file import export
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import WrongCallError
 from edgeface.media.frame import BgrPicture
+from edgeface.model.model_file import export
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.finder import find_faces
 from edgeface.vision.prepare import prepare

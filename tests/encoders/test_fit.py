@@ -10,9 +10,9 @@ import edgeface
 from edgeface.encoders import fit
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.fit_thresholds import left_out_scores
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.clip import read_clip
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.prepare import Prepared
 from edgeface.vision.quality import Quality

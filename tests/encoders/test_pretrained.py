@@ -7,10 +7,10 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import edgeface
-from edgeface.encoders.graph_builder import GraphBuilder
-from edgeface.encoders.model_file import export, unpack
 from edgeface.encoders.pretrained import load_embedder, mean_faces
 from edgeface.errors import EdgefaceError
+from edgeface.model.graph_builder import GraphBuilder
+from edgeface.model.model_file import export, unpack
 from tools.support.peer import MOBILEFACENET
 
 FEATURES = 3 * 14 * 14

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeface.encoders.model_file import export, unpack
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
 from edgeface.model.model import Model
+from edgeface.model.model_file import export, unpack
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.people.lookalikes import lookalikes
 from edgeface.text import printable

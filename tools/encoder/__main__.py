@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, MODELS
-from edgeface.encoders.model_file import export
+from edgeface.model.model_file import export
 from tools.encoder.finish import make_encoder
 from tools.encoder.gather import gather
 from tools.encoder.projection import Fitting

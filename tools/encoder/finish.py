@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.encoders.model_file import Encoder
+from edgeface.model.model_file import Encoder
 from edgeface.model.thresholds import Conditions, Thresholds
 from edgeface.vision.prepare import Recipe
 from tools.encoder.gather import GEOMETRY, read_compensation

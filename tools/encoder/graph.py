@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from edgeface.arrays import Floats
-from edgeface.encoders.graph_builder import GraphBuilder, Operand
+from edgeface.model.graph_builder import GraphBuilder, Operand
 from edgeface.model.session import open_session
 from tools.encoder.layout import HEIGHT, MID_GREY, WIDTH
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from edgeface.arrays import Doubles, Floats, Indices
 from edgeface.encoders.lda import Discriminant, null_space_lda
-from edgeface.encoders.model_file import Encoder
 from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.encoders.projection import projection_graph
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
 from edgeface.model.model import Model
+from edgeface.model.model_file import Encoder
 from edgeface.model.thresholds import Thresholds
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.compensation import Compensation
 from edgeface.vision.prepare import Recipe

@@ -15,8 +15,8 @@ import numpy as np
 
 from edgeface import Model
 from edgeface.encoders.pretrained import load_embedder
-from edgeface.encoders.view_set import ViewSet
 from edgeface.media.frame import BgrPicture
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.prepare import prepare
 from tools.accuracy.product import ENCODERS

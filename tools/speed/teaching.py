@@ -21,12 +21,12 @@ import numpy as np
 
 from edgeface.arrays import unit
 from edgeface.encoders.pretrained import load_embedder
-from edgeface.encoders.view_set import ViewSet
 from edgeface.events import Publisher
 from edgeface.events.site import Visit, first_id_at
 from edgeface.history.database import Snapshot, open_history, save
 from edgeface.media.bundled import PORTRAIT
 from edgeface.model.metadata import EncoderInfo
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.people.store import write_model
 from edgeface.runtime.jpegs import encode

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeface.arrays import Floats
-from edgeface.encoders.model_file import Encoder
-from edgeface.encoders.scoring import Scorer
-from edgeface.encoders.view_set import ViewSet
 from edgeface.media.frame import BgrPicture
+from edgeface.model.model_file import Encoder
+from edgeface.model.scoring import Scorer
 from edgeface.model.thresholds import Thresholds
 from edgeface.model.verdict import Judge
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.prepare import prepare
 from edgeface.vision.quality import Quality

@@ -9,9 +9,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from edgeface.encoders.view_set import ViewSet
 from edgeface.media.photo import PhotoBytes
 from edgeface.model.metadata import clean_name
+from edgeface.model.view_set import ViewSet
 from edgeface.people.editing import remove_views
 from edgeface.people.gallery import Gallery, check_no_twin, check_size
 from edgeface.people.read_media import MediaFile

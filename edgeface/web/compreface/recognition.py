@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from edgeface.arrays import Floats
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
 from edgeface.media.photo import Photo, PhotoBytes
 from edgeface.model.metadata import Person
 from edgeface.model.verdict import Judge, Match
+from edgeface.model.view_set import ViewSet
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.people.identify import match_faces
 from edgeface.vision.landmarks import FaceLandmarks

@@ -11,8 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.arrays import Floats, unit
-from edgeface.encoders.scoring import REJECTION
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import WrongCallError
 from edgeface.files import file_id
 from edgeface.history.database import open_history
@@ -20,6 +18,8 @@ from edgeface.history.relabelling import Identity, no_visit, relabel
 from edgeface.history.search import rows_of, snapshot_of
 from edgeface.history.undo import Step
 from edgeface.model.metadata import clean_name
+from edgeface.model.scoring import REJECTION
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import check_changeable
 from edgeface.people.read_media import MediaFile
 from edgeface.people.views import view_set

@@ -10,13 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from edgeface.encoders.choice import choose_encoder, upgrade_command
-from edgeface.encoders.model_file import unpack
-from edgeface.encoders.scoring import Scorer
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import file_signature
 from edgeface.history.spelling import fold
 from edgeface.model.model import Model, read_model_file
+from edgeface.model.model_file import unpack
+from edgeface.model.scoring import Scorer
+from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.people.removal import Removal
 from edgeface.people.saved_photos import views_folder

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
 from edgeface.media.photo import read_photo
+from edgeface.model.view_set import ViewSet
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.people.editing import remove_rejections, remove_views
 from edgeface.people.enrolment import enrol_media

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from edgeface.arrays import Floats, unit
-from edgeface.encoders.graph_builder import GraphBuilder, Operand, batch_of, model_of
+from edgeface.model.graph_builder import GraphBuilder, Operand, batch_of, model_of
 from edgeface.model.metadata import EncoderInfo
 from edgeface.model.session import open_session
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from galleries import PLAIN, gallery_of, views
 
-from edgeface.encoders.model_file import export, unpack
-from edgeface.encoders.scoring import Scorer
+from edgeface.model.model_file import export, unpack
+from edgeface.model.scoring import Scorer
 from edgeface.model.thresholds import Conditions
 from edgeface.people.gallery import Gallery
 

@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from edgeface.arrays import Floats
-from edgeface.encoders.graph_builder import GraphBuilder, batch_of
-from edgeface.encoders.scoring import add_rejections, add_scores
-from edgeface.encoders.view_set import ViewSet
 from edgeface.errors import EdgefaceError
+from edgeface.model.graph_builder import GraphBuilder, batch_of
 from edgeface.model.metadata import (
     DIGEST_KEY,
     DIGEST_LENGTH,
@@ -28,7 +26,9 @@ from edgeface.model.metadata import (
     read_metadata,
 )
 from edgeface.model.model import MAX_MODEL_BYTES, Model
+from edgeface.model.scoring import add_rejections, add_scores
 from edgeface.model.thresholds import Thresholds
+from edgeface.model.view_set import ViewSet
 from edgeface.vision.prepare import Recipe
 
 # Every name in the gallery starts so, which is how it is taken off the encoder again.
