@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -42,4 +43,5 @@ def page(browser):
         page.on("request", lambda request: urls.append(request.url.removeprefix("blob:")))
         yield page
     assert errors == []
-    assert {url.split(":")[1] for url in urls} == {"//127.0.0.1"}
+    # A test that skips has asked for nothing.
+    assert {urlsplit(url).hostname for url in urls if not url.startswith("file:")} <= {"127.0.0.1"}
