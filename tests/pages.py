@@ -2,7 +2,9 @@
 
 import json
 import secrets
+import struct
 import time
+import zlib
 from contextlib import contextmanager
 from functools import partial
 from urllib.error import HTTPError
@@ -23,11 +25,26 @@ def jpeg(bgr):
     return cv2.imencode(".jpg", bgr)[1].tobytes()
 
 
-def form(*contents, field="file"):
+def png_declaring(width, height, rows):
+    """A well-formed black PNG that holds only so many of its rows."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    pixels = b"IDAT" + zlib.compress(bytes(rows * (1 + 3 * width)))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, pixels, b"IEND")))
+
+
+def form(*contents, field="file", **texts):
     """A multipart body, and its header."""
     edge = secrets.token_hex(16).encode()
     head = b'--%b\r\nContent-Disposition: form-data; name="%b"; filename="%d.jpg"\r\n\r\n%b\r\n'
     parts = [head % (edge, field.encode(), n, each) for n, each in enumerate(contents, 1)]
+    text = b'--%b\r\nContent-Disposition: form-data; name="%b"\r\n\r\n%b\r\n'
+    parts += [text % (edge, key.encode(), value.encode()) for key, value in texts.items()]
     kind = {"Content-Type": f"multipart/form-data; boundary={edge.decode()}"}
     return b"".join(parts) + b"--%b--\r\n" % edge, kind
 

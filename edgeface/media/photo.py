@@ -1,9 +1,10 @@
 """Photos as phones and editors save them, known by their content and turned upright."""
 
 import io
+import math
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,27 +15,31 @@ import PIL.Image
 import pillow_heif
 from PIL.ExifTags import Base as Tag
 from PIL.Image import Transpose
+from PIL.JpegImagePlugin import JpegImageFile
 
 from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath, is_url
+from edgeface.media.cut_off import is_cut_off
 from edgeface.media.frame import BgrPicture, Picture
+from edgeface.media.upload_memory import UPLOAD_KEPT_MEGAPIXELS, UPLOAD_MEGAPIXELS, decoding_turn
 
 # Megapixels that fit in about 1 GB. Most photos are first held whole, at 4 bytes a pixel.
 MAX_MEGAPIXELS = 110
 # A JPEG is reduced as it is decoded, unless it is progressive, so it may pass the 200 megapixels of
 # the largest phone sensors. The decoders of the others need up to 16 bytes a pixel.
-_OTHER_LIMITS = {"JPEG": 250, "MPO": 250, "WEBP": 50, "AVIF": 50, "JPEG2000": 50}
+_FILE_MEGAPIXELS = {"JPEG": 250, "WEBP": 50, "AVIF": 50, "JPEG2000": 50}
 # Larger photos are always halved, which bounds the memory of all that follows. The 48 and 50
 # megapixels of many phones pass whole.
 _MOST_KEPT_MEGAPIXELS = 52
 # Rows of the reduced photo that are converted at a time, since each step makes a copy.
-_STRIP_ROWS = 128
+_STRIP_ROWS = 32
 # OpenCV and MediaPipe keep coordinates in 16 bits.
 MAX_SIDE_PX = 32_000
 
 # Pillow knows many more, and hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+_START_OF_SCAN = b"\xff\xda"
 _UPRIGHT = {
     2: Transpose.FLIP_LEFT_RIGHT,
     3: Transpose.ROTATE_180,
@@ -76,7 +81,7 @@ def read_reduced(path: AnyPath | PhotoBytes, side_px: float) -> Photo:
     """Halve the photo while its longer side stays at least this long. JPEGs skip the rest."""
     try:
         if isinstance(path, PhotoBytes):
-            return _decode(_open(io.BytesIO(path.content), path.name), side_px)
+            return _read_upload(path, side_px)
         if is_url(Path(path)):
             raise EdgefaceError("a photo must be a file, not a URL: download it first")
         if Path(path).is_fifo():
@@ -84,7 +89,8 @@ def read_reduced(path: AnyPath | PhotoBytes, side_px: float) -> Photo:
         if Path(path).is_dir():
             raise EdgefaceError(f"{path} is a folder: give its photos, as {Path(path, '*')}")
         with Path(path).open("rb") as file:
-            return _decode(_open(file, os.fspath(path)), side_px)
+            image = _open(file, os.fspath(path), _FILE_MEGAPIXELS)
+            return _decode(image, side_px, _MOST_KEPT_MEGAPIXELS)
     except EdgefaceError:
         raise
     except MemoryError:
@@ -95,7 +101,18 @@ def read_reduced(path: AnyPath | PhotoBytes, side_px: float) -> Photo:
         raise EdgefaceError(f"{path} is damaged or cut off: copy or export it again") from error
 
 
-def _open(file: BinaryIO, source: str) -> PIL.Image.Image:
+def _read_upload(upload: PhotoBytes, side_px: float) -> Photo:
+    image = _open(io.BytesIO(upload.content), upload.name, _FILE_MEGAPIXELS | UPLOAD_MEGAPIXELS)
+    with decoding_turn(math.prod(_decoded_size(image))):
+        try:
+            return _decode(image, side_px, UPLOAD_KEPT_MEGAPIXELS)
+        finally:
+            # Some decoders hold their buffers for as long as the image object lives.
+            image.close()
+            del image
+
+
+def _open(file: BinaryIO, source: str, megapixels: Mapping[str, int]) -> PIL.Image.Image:
     """PIL.Image.open, less its size limit and its list of formats, which are the host's to set."""
     PIL.Image.init()
     start = file.read(32)
@@ -108,20 +125,45 @@ def _open(file: BinaryIO, source: str) -> PIL.Image.Image:
         image = opener(file, "")
     else:
         raise NotAPhotoError(f"{source} is not a photo: use JPEG, PNG, HEIC, WebP or TIFF")
-    kind = "progressive JPEG" if image.info.get("progressive") else str(image.format)
-    limit = _OTHER_LIMITS.get(kind, MAX_MEGAPIXELS)
-    if image.width * image.height > limit * 1e6 or max(image.size) > MAX_SIDE_PX:
+    kind = _kind(image, file)
+    limit = megapixels.get(kind, MAX_MEGAPIXELS)
+    width, height = _decoded_size(image)
+    if width * height > limit * 1e6 or max(image.size) > MAX_SIDE_PX:
         raise EdgefaceError(
-            f"{source} is {image.width}x{image.height}, over the limit of {limit} "
+            f"{source} is {width}x{height}, over the limit of {limit} "
             f"megapixels and {MAX_SIDE_PX} pixels a side for {kind}: scale it down"
         )
+    if is_cut_off(image, file):
+        raise EOFError
     return image
 
 
-def _decode(image: PIL.Image.Image, side_px: float) -> Photo:
+def _decoded_size(image: PIL.Image.Image) -> tuple[int, int]:
+    """A TIFF's tiles are decoded whole, even if they are larger than the picture."""
+    tags = getattr(image, "tag_v2", {})
+    tile = tags.get(Tag.TileWidth, 0), tags.get(Tag.TileLength, 0)
+    return max(image.size, tile, key=math.prod)
+
+
+def _kind(image: PIL.Image.Image, file: BinaryIO) -> str:
+    """The format, told apart further where that changes the memory that it takes to decode."""
+    if image.format in ("JPEG", "MPO"):
+        # This reader stops after the first scan's header. If that is too short to list all the
+        # channels, they come one after another, which costs as much as a progressive JPEG.
+        file.seek(0)
+        channels = len(JpegImageFile(file).getbands())
+        file.seek(-8 - 2 * channels, os.SEEK_CUR)
+        is_one_scan = file.read(2) == _START_OF_SCAN and not image.info.get("progressive")
+        return "JPEG" if is_one_scan else "progressive JPEG"
+    if image.format == "HEIF" and (image.has_transparency_data or image.info.get("chroma") == 444):
+        return "HEIF with alpha or full chroma"
+    return str(image.format)
+
+
+def _decode(image: PIL.Image.Image, side_px: float, kept_megapixels: int) -> Photo:
     full_side = max(image.size)
     scale = 1 << max(int(full_side / side_px).bit_length() - 1, 0)
-    while image.width * image.height > _MOST_KEPT_MEGAPIXELS * 1e6 * scale**2:
+    while image.width * image.height > kept_megapixels * 1e6 * scale**2:
         scale *= 2
     if image.format in ("JPEG", "MPO"):
         image.draft(None, (max(image.width // scale, 1), max(image.height // scale, 1)))

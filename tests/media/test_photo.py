@@ -3,16 +3,17 @@ import struct
 import subprocess
 import sys
 import warnings
-import zlib
 
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
+from pages import png_declaring
 from PIL import Image, ImageOps
+from PIL.ExifTags import Base as Tag
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.photo import read_photo, read_reduced
+from edgeface.media.photo import PhotoBytes, read_photo, read_reduced
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +101,54 @@ def test_a_cut_off_file_is_named_as_such(tmp_path, portrait, kind):
         read_photo(path)
 
 
+@pytest.mark.parametrize(("side_px", "rows"), [(10_400, 1), (100, 99), (100, 0)])
+def test_a_png_that_ends_properly_but_lacks_rows_is_cut_off(side_px, rows):
+    assert read_reduced(PhotoBytes("a", png_declaring(100, 100, 100)), 100).picture.width == 100
+    with pytest.raises(EdgefaceError, match="a is damaged or cut off"):
+        read_reduced(PhotoBytes("a", png_declaring(side_px, side_px, rows)), 1000)
+
+
+def jpeg_declaring(side_px, **options):
+    Image.new("RGB", (257, 257)).save(file := io.BytesIO(), **{"format": "JPEG"} | options)
+    small, large = (struct.pack(">BHH", 8, px, px) for px in (257, side_px))
+    return file.getvalue().replace(small, large, 1)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_too_short_for_its_size_is_cut_off_and_a_blank_one_is_not(progressive):
+    with pytest.raises(EdgefaceError, match="cut off"):
+        read_reduced(PhotoBytes("a", jpeg_declaring(8000, progressive=progressive)), 1000)
+    blank = io.BytesIO()
+    Image.new("L", (4000, 4000)).save(blank, "JPEG", progressive=progressive, optimize=True)
+    assert read_reduced(PhotoBytes("a", blank.getvalue()), 1000).picture.width == 1000
+
+
+def test_an_uploaded_jpeg_has_the_limit_of_its_scans():
+    together = b"\xff\xda\x00\x0c\x03\x01\x00\x02\x11\x03\x11"
+    one_by_one = b"\xff\xda\x00\x08\x01\x01\x00"
+    pair = {"format": "MPO", "save_all": True, "append_images": [Image.new("RGB", (8, 8))]}
+    for content, limit in (
+        (jpeg_declaring(16_000), 250),
+        (jpeg_declaring(16_000, **pair), 250),
+        (jpeg_declaring(9000, progressive=True), 65),
+        (jpeg_declaring(9000).replace(together, one_by_one), 65),
+    ):
+        with pytest.raises(EdgefaceError, match=f"over the limit of {limit} mega"):
+            read_reduced(PhotoBytes("a", content), 1000)
+
+
+def test_a_small_tiff_with_huge_tiles_is_refused():
+    # Pillow writes no tiles, so two other tags are given the numbers of a tile's sides.
+    Image.new("RGB", (16, 16)).save(
+        file := io.BytesIO(), "TIFF", tiffinfo={500: 16_000, 501: 16_000}
+    )
+    content = file.getvalue()
+    for stand_in, tag in ((500, Tag.TileWidth), (501, Tag.TileLength)):
+        content = content.replace(struct.pack("<HH", stand_in, 3), struct.pack("<HH", tag, 3))
+    with pytest.raises(EdgefaceError, match="16000x16000, over the limit of 50 mega"):
+        read_reduced(PhotoBytes("a", content), 1000)
+
+
 @pytest.mark.parametrize("content", [b"", b"hello", b"%!PS-Adobe-3.0 EPSF-3.0\n"])
 def test_other_content_is_no_photo(tmp_path, content):
     (tmp_path / "a.jpg").write_bytes(content)
@@ -116,11 +165,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 
 @pytest.mark.parametrize("size", [(15_800, 15_800), (33_000, 10)])
 def test_a_size_past_the_limit_is_refused_from_the_header_alone(tmp_path, size):
-    small = io.BytesIO()
-    Image.new("L", (1, 1)).save(small, "PNG")
-    header = b"IHDR" + struct.pack(">II", *size) + small.getvalue()[24:29]
-    checksum = struct.pack(">I", zlib.crc32(header))
-    (tmp_path / "a").write_bytes(small.getvalue()[:12] + header + checksum + small.getvalue()[33:])
+    (tmp_path / "a").write_bytes(png_declaring(*size, rows=1))
     with pytest.raises(EdgefaceError, match=f"{size[0]}x{size[1]}, over the limit of 110 mega"):
         read_photo(tmp_path / "a")
 
@@ -137,9 +182,7 @@ def test_a_200_megapixel_photo_is_read_small_and_without_a_warning(tmp_path):
     ("progressive", "side_px", "limit"), [(False, 16_000, 250), (True, 11_000, 110)]
 )
 def test_a_jpeg_has_the_limit_of_its_kind(tmp_path, progressive, side_px, limit):
-    Image.new("L", (257, 257)).save(tmp_path / "a.jpg", progressive=progressive)
-    small, large = (struct.pack(">BHH", 8, px, px) for px in (257, side_px))
-    (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes().replace(small, large, 1))
+    (tmp_path / "a.jpg").write_bytes(jpeg_declaring(side_px, progressive=progressive))
     with pytest.raises(EdgefaceError, match=f"over the limit of {limit} mega"):
         read_photo(tmp_path / "a.jpg")
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -24,17 +24,26 @@ def is_form(request: Request) -> bool:
 
 async def photos_in(request: Request, most_photos: int, most_bytes: int) -> list[PhotoBytes]:
     """The parts of a form that are called `file`."""
-    if not is_form(request):
-        return []
+    return photos_of(await form_in(request, most_photos, most_bytes)) if is_form(request) else []
+
+
+async def form_in(request: Request, most_photos: int, most_bytes: int) -> FormData:
     chunks = chunks_of(request, most_bytes)
     try:
-        form = await _InMemory(request.headers, chunks, max_files=most_photos).parse()
+        return await _InMemory(request.headers, chunks, max_files=most_photos).parse()
     except (MultiPartException, ValueError) as error:
         raise HTTPException(400, f"the upload cannot be read: {error}") from None
+
+
+def photos_of(form: FormData) -> list[PhotoBytes]:
     files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
     # Notes tell files by their names, and a phone calls every photo "image.jpg".
     names = [printable(file.filename or "photo")[-_LONGEST_NAME:] for file in files]
-    return [
+    photos = [
         PhotoBytes(f"{name} ({number})" if names.count(name) > 1 else name, file.file.read())
         for number, (name, file) in enumerate(zip(names, files, strict=True), 1)
     ]
+    # Or each photo would be in memory twice.
+    for file in files:
+        file.file.close()
+    return photos
