@@ -1,14 +1,18 @@
 import base64
 import json
+import re
 import socket
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 from uuid import UUID
 
+import cv2
 import numpy as np
 import pytest
 from galleries import GOOD, PLAIN
-from manual import commands
+from manual import blocks, commands
 from pages import Client, form, jpeg, teaching_page
 from wire import dead_address, running, until
 
@@ -16,8 +20,10 @@ import edgeface
 from edgeface.errors import WrongCallError
 from edgeface.model.metadata import Person
 from edgeface.model.verdict import Judge
+from edgeface.people.detect_photos import find_in_photo
 from edgeface.web.compreface.gate import MOST_REQUESTS
 from edgeface.web.compreface.recognition import similarities
+from edgeface.web.teaching.served_model import ServedModel
 
 KEY = "00000000-1111-2222-3333-444444444444"
 
@@ -156,6 +162,126 @@ def test_mistakes_get_comprefaces_codes_and_change_nothing(page, studio):
     ]
     assert page.model.read_bytes() == before
     assert page.send("GET", "visits", None, {"x-api-key": KEY})[0] == 401
+
+
+def test_the_manual_has_double_take_send_names_back_to_frigate():
+    [settings] = blocks("compreface.md", "yaml")
+    assert re.search(r"^mqtt:\n  host: ", settings, re.MULTILINE)
+    assert re.search(r"^frigate:\n  url: .+\n  update_sub_labels: true", settings, re.MULTILINE)
+
+
+def test_boxes_are_as_large_as_comprefaces_and_stay_in_the_image(page, studio, tmp_path):
+    def box(bgr):
+        [face] = call(page, "POST", "recognize", jpeg(bgr))[1]["result"]
+        return [face["box"][key] for key in ("x_min", "y_min", "x_max", "y_max")]
+
+    small = cv2.resize(studio.grace, None, fx=0.65, fy=0.65)
+    [own] = (face.box for face in find_in_photo(studio.save(tmp_path / "a.jpg", small))[1])
+    left, top, right, bottom = box(small)
+    # Double Take's `min_area`.
+    assert own.width * own.height < 10_000 < (right - left) * (bottom - top)
+    assert (right - left) / own.width == pytest.approx(1.38, abs=0.02)
+    assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx(own.centre, abs=1)
+    assert box(small[:, round(own.x) - 5 :])[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "then"), [("Anna", "anna"), ("Ann Lee", "Ann\xa0Lee"), ("Zoë Ø", "ZOE\u0308  ø")]
+)
+def test_a_subject_is_one_person_however_it_is_spelt(page, studio, first, then):
+    assert call(page, "POST", "subjects", body={"subject": first})[0] == 201
+    assert refusal(page, "POST", "subjects", body={"subject": then}) == (400, 43)
+    _, added = call(page, "POST", "faces", jpeg(studio.eileen), subject=then)
+    assert (added["subject"], call(page, "GET", "faces", subject=then)[1]["faces"]) == (
+        first,
+        [added],
+    )
+    assert {*call(page, "GET", "subjects")[1]["subjects"]} == {first, "Grace"}
+    edgeface.forget(first, page.model)
+    assert studio.who(page.model) == ("Grace", None)
+
+
+def test_spellings_sent_at_once_make_one_subject_whose_case_can_be_changed(page, studio):
+    def add(number, name):
+        return call(page, "POST", "faces", jpeg(studio.take(studio.eileen, number)), subject=name)
+
+    with ThreadPoolExecutor() as pool:
+        added = [*pool.map(add, (1, 2), ("ann\xa0lee", "ANN\xa0LEE"))]
+    assert {(status, each["subject"]) for status, each in added} in (
+        {(201, "ann lee")},
+        {(201, "ANN LEE")},
+    )
+    assert call(page, "PUT", "subjects/ann%20LEE", body={"subject": "Ann Lee"})[0] == 200
+    assert call(page, "GET", "subjects")[1] == {"subjects": ["Ann Lee", "Grace"]}
+    assert call(page, "PUT", "subjects/ann%20lee", body={"subject": "GRACE"})[0] == 200
+    assert call(page, "GET", "subjects")[1] == {"subjects": ["Grace"]}
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "left"),
+    [
+        ("DELETE", "subjects/ANN%20LEE", []),
+        ("DELETE", "faces", []),
+        ("POST", "faces", ["Ann Lee"]),
+        ("PUT", "subjects/ann%20lee", ["Bea"]),
+    ],
+)
+def test_a_model_that_holds_several_spellings_has_one_subject(page, studio, method, path, left):
+    served = ServedModel(page.model)
+    for number, name in enumerate(("Ann Lee", "other")):
+        call(page, "POST", "faces", jpeg(studio.take(studio.eileen, number)), subject=name)
+    with served.editing() as (gallery, _):
+        gallery.enrolled["Ann\xa0Lee"] = gallery.enrolled.pop("other")
+        gallery.viewless.add("ann lee")
+    assert call(page, "GET", "subjects")[1] == {"subjects": ["Ann Lee", "Grace"]}
+    assert call(page, "GET", "faces", subject="ann lee")[1]["total_elements"] == 2
+
+    given = {"subject": "ann lee"} if path == "faces" else {}
+    image = jpeg(studio.take(studio.eileen, 3)) if method == "POST" else None
+    body = {"subject": "Bea"} if method == "PUT" else None
+    assert call(page, method, path, image, body=body, **given)[0] < 300
+    assert served.now().gallery.names == [*left, "Grace"]
+    assert studio.who(page.model) == ("Grace", left[0] if left else None)
+
+
+def test_parameters_may_be_fields_of_the_form(page, studio):
+    def send(method, path, body, kind, **query):
+        return page.send(method, f"v1/recognition/{path}", body, kind | {"x-api-key": KEY}, **query)
+
+    example = form(eileen := jpeg(studio.eileen), subject="Zoë")
+    assert send("POST", "faces", *example, subject="Bob")[1]["code"] == 26
+    assert send("POST", "faces", *example)[1]["subject"] == "Zoë"
+    [face] = send("POST", "recognize", *form(eileen, prediction_count="2"))[1]["result"]
+    assert [each["subject"] for each in face["subjects"]] == ["Zoë", "Grace"]
+    assert send("DELETE", "faces", b"subject=Bob", {}) == (200, {"deleted": 0})
+    assert send("DELETE", "faces", *form(subject="Zoë")) == (200, {"deleted": 1})
+    assert studio.who(page.model) == ("Grace", None)
+
+
+def test_a_delete_that_is_not_understood_in_full_removes_nothing(page):
+    def status(target, body=None, kind=None, method="DELETE"):
+        with closing(HTTPConnection("127.0.0.1", urlsplit(page.url).port)) as connection:
+            headers = {"x-api-key": KEY} | (kind or {})
+            connection.request(method, f"/api/v1/recognition/{target}", body, headers)
+            return connection.getresponse().status
+
+    before, [example] = page.model.read_bytes(), call(page, "GET", "faces")[1]["faces"]
+    queries = ["name=Bob", "name=", "Bob", "=Bob", "Subject=Bob", "subject[]=Bob", "subject"]
+    queries += ["subject=", "subject=%20", "subject=Bob&subject=Grace", "subject=Grace&id=1"]
+    targets = [f"faces?{query}" for query in queries]
+    targets += ["subjects?subject=Bob", "subjects?name=Bob", "subjects/Grace?image_id=1"]
+    targets += [f"faces/{example['image_id']}?subject=Bob"]
+    assert {target: status(target) for target in targets} == dict.fromkeys(targets, 400)
+    bodies = [
+        (b'{"subject": "Bob"}', {"Content-Type": "application/json"}),
+        (b"name=Bob", {"Content-Type": "application/x-www-form-urlencoded"}),
+        form(name="Bob"),
+        form(b"Bob", field="subject"),
+    ]
+    assert {status(path, *body) for path in ("faces", "subjects") for body in bodies} == {400}
+    assert status("faces/delete?subject=Bob", f'["{example["image_id"]}"]', method="POST") == 400
+    assert page.model.read_bytes() == before
+    assert call(page, "DELETE", "faces") == (200, {"deleted": 1})
 
 
 def test_a_flood_and_guessing_are_turned_away_and_a_short_key_is_refused(page, tmp_path):

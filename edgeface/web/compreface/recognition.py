@@ -23,6 +23,9 @@ from edgeface.web.teaching.served_model import Loaded
 # Clients have thresholds of their own. Double Take matches at 0.6 and shows no name under 0.4, and
 # others ask for 0.9. The gap gives edgeface's own verdict at any threshold from 0.6 to 0.9.
 LEAST_NAMED, MOST_UNSURE, LEAST_UNSURE, MOST_RULED_OUT = 0.9, 0.59, 0.4, 0.39
+# CompreFace's box takes in more of the head, and has about 1.9 times the area of ours. Clients drop
+# faces by that area, as Double Take does with `min_area`.
+_BOX_GROWTH = 1.38
 
 
 class Options(BaseModel):
@@ -107,7 +110,7 @@ def _result(
     plugins, results = {slug.strip() for slug in options.face_plugins.split(",")}, []
     scale, picture = found.photo.scale, found.photo.picture
     for face, match in zip(found.faces, found.matches, strict=True):
-        x, y, width, height = face.box
+        x, y, width, height = face.box.grown(_BOX_GROWTH)
         corners = np.clip([x, y, x + width, y + height], 0, [picture.width, picture.height] * 2)
         box = zip(("x_min", "y_min", "x_max", "y_max"), _whole(corners * scale), strict=True)
         result = {"box": {"probability": _probability(face), **dict(box)}} | say(match)
