@@ -62,7 +62,12 @@ class _PortraitCamera:
             yield scene(portrait, index / _FPS)
 
 
-def run_demo(say: Callable[[str], None], address: str, dashboard_port: int | None = None) -> None:
+def run_demo(
+    say: Callable[[str], None],
+    address: str,
+    dashboard_port: int | None = None,
+    password: str | None = None,
+) -> None:
     """Ends once she is named. With a dashboard, it goes on until it is interrupted."""
     endless = dashboard_port is not None
     nobody = built_in_encoder().empty().load()
@@ -74,9 +79,12 @@ def run_demo(say: Callable[[str], None], address: str, dashboard_port: int | Non
             from edgeface.web.server import serve_dashboard
 
             page = serve_dashboard(
-                [publisher.address], history=folder / "visits", port=dashboard_port
+                [publisher.address],
+                history=folder / "visits",
+                port=dashboard_port,
+                password=password,
             )
-            say(f"The dashboard is at {stack.enter_context(page)}. Ctrl-C stops.")
+            say(f"The dashboard is at {stack.enter_context(page)} until you press Ctrl-C.")
         say(f"Nobody is enrolled yet. A ZeroMQ subscriber on {publisher.address} hears:")
         publisher.wait_for_subscriber()
         cameras = {"door": _PortraitCamera()}

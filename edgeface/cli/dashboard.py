@@ -64,11 +64,15 @@ def dashboard(
     erase: Annotated[
         str | None, Option(metavar="NAME", help="Erase this person from the history, and exit.")
     ] = None,
+    link: Annotated[
+        bool, Option("--link", help="Print the secret link of a page with no password, and exit.")
+    ] = False,
 ) -> None:
     """Serve a web page of who is present and past visits. With -m, teach the model from it."""
     from edgeface.history.database import default_history_path
     from edgeface.history.erasure import erase_person, names_in
     from edgeface.password import read_password
+    from edgeface.web.link import saved_link
 
     history = history or default_history_path()
     if erase is not None:
@@ -79,6 +83,9 @@ def dashboard(
             remedy = close or "check it and --history, and run this as the dashboard's user"
             raise EdgefaceError(f"{history} holds no visit of {erase!r}: {remedy}")
         print(f"Erased {counted(erased, 'visit')} of {erase!r} from {history}.")
+        return
+    if link:
+        print(saved_link(history))
         return
 
     from edgeface.web.server import serve_dashboard

@@ -12,6 +12,8 @@ from typing import Annotated
 import typer
 
 from edgeface.address import DEFAULT_ADDRESS
+from edgeface.cli.dashboard import PASSWORD_VARIABLE
+from edgeface.password import read_password
 
 _OPENING = """\
 This demo enrols one photo and probes that same photo: Grace Hopper's public-domain portrait,
@@ -44,8 +46,9 @@ def demo(
     logging.getLogger("edgeface").setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     address = bind or (DEFAULT_ADDRESS if dashboard else "tcp://127.0.0.1:*")
+    password = read_password(None, PASSWORD_VARIABLE)
     with contextlib.suppress(KeyboardInterrupt):
-        run_demo(typer.echo, address, port if dashboard else None)
+        run_demo(typer.echo, address, port if dashboard else None, password)
     typer.echo(_CLOSING.format(edgeface=_own_command()))
 
 

@@ -7,6 +7,7 @@ import socket
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
@@ -14,12 +15,21 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edgeface.address import is_loopback
 from edgeface.errors import WrongCallError
+from edgeface.web.link import LINK_PATH
 
 API_ROOT = "/api/v1"
+STATIC = Path(__file__).with_name("static")
 SHORTEST_PASSWORD = 8
 # Wrong passwords allowed from one address in a minute: ample for fingers, useless for guessing.
 MOST_GUESSES, GUESS_WINDOW_S = 10, 60.0
 
+# The page's own files hold no data. Without the link they must still load, since the browser may
+# remember the secret, and if it does not they say what to do.
+_PAGE_FILES = {"/", *(f"/{file.name}" for file in STATIC.iterdir())}
+_NO_SECRET = (
+    "This needs the secret link that the dashboard printed: `edgeface dashboard --link` prints it "
+    "again. A script can put its path after that link, or give a password set with --password-file."
+)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
@@ -36,6 +46,8 @@ class Access:
     host: str
     password: str | None = field(repr=False)
     allowed_hosts: frozenset[str]
+    # Stands in for the password if there is none, since other users can reach loopback too.
+    link_secret: str = field(repr=False)
 
     def __post_init__(self) -> None:
         if self.password is None and (self.allowed_hosts or not is_loopback(self.host)):
@@ -94,19 +106,26 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        secret = ""
+        if link := LINK_PATH.match(scope["path"]):
+            secret, scope = link[1], {**scope, "path": scope["path"][link.end() :] or "/"}
         api = self._api if scope["path"].startswith(f"{API_ROOT}/") else None
-        await (api or self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+        await (api or self._refusal(scope, secret) or self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> Response | None:
+    def _refusal(self, scope: Scope, secret: str) -> Response | None:
         headers = Headers(scope=scope)
         if not self._access.knows_host(headers.get("host", "")):
             return PlainTextResponse("Unknown host name: allow it with --allow-host.", 400)
         # No form can set this header, and another site's script needs our consent, never given.
         if scope["method"] not in ("GET", "HEAD") and "x-edgeface" not in headers:
             return PlainTextResponse("Changes need the header X-Edgeface.", 403)
-        if self._access.password is None:
+        if self._access.password is not None:
+            return self._check_password(self._access.password, headers, scope["client"][0])
+        # It is too long to guess, and a limit on guesses would let another user lock its owner out.
+        is_right = hmac.compare_digest(secret.encode(), self._access.link_secret.encode())
+        if is_right or scope["path"] in _PAGE_FILES:
             return None
-        return self._check_password(self._access.password, headers, scope["client"][0])
+        return PlainTextResponse(_NO_SECRET, 403)
 
     def _check_password(self, password: str, headers: Headers, client: str) -> Response | None:
         if self._guesses.are_spent(client):

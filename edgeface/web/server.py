@@ -17,6 +17,8 @@ from edgeface.events.subscriber import KeyFiles
 from edgeface.extras import importing_extra
 from edgeface.history.database import create_history, open_history, resume
 from edgeface.history.recorder import Recorder
+from edgeface.text import printable
+from edgeface.web.link import link_file, link_secret, save_link
 from edgeface.web.live_site import LiveSite
 
 with importing_extra("dashboard"):
@@ -43,9 +45,13 @@ def serve_dashboard(
     retention_days: float | None = None,
     extend: Callable[[Recorder], AbstractContextManager[Extension]] | None = None,
 ) -> Iterator[str]:
-    """Serve the page from background threads, and give its URL. Port 0 takes any free one."""
+    """Serve the page from background threads, and give its URL. Port 0 takes any free one.
+
+    With no password, the URL holds the secret that the page then needs.
+    """
     host = host.strip("[]")
-    access = Access(host, password, frozenset(name.lower() for name in allowed_hosts))
+    names = frozenset(name.lower() for name in allowed_hosts)
+    access = Access(host, password, names, link_secret(history))
     if certificate_key and not certificate:
         raise WrongCallError("--cert-key is the key of a certificate: give --cert too")
     with ExitStack() as stack:
@@ -61,14 +67,25 @@ def serve_dashboard(
         server = _web_server(app, certificate, certificate_key)
         if not (certificate or is_loopback(host)):
             log.warning("Without --cert, the password and the names cross the network unencrypted.")
+        url = _url(host, listener.getsockname()[1], is_encrypted=bool(certificate))
+        link = None if password else f"{url}link/{access.link_secret}/"
+        save_link(history, link)
+        if link:
+            # A service's log gets this line, so it names the file and not the secret.
+            file = printable(link_file(history))
+            log.info("The page's link is secret: paste it into a browser, or open %s", file)
         # They stop in reverse order, so the recorder saves the last visits.
         stack.enter_context(running(recorder.run))
         stack.enter_context(running(live_site.run))
         stack.enter_context(running(lambda _: server.run([listener])))
         stack.callback(setattr, server, "should_exit", True)
-        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
-        scheme = "https" if certificate else "http"
-        yield f"{scheme}://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/"
+        yield link or url
+
+
+def _url(host: str, port: int, *, is_encrypted: bool) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    scheme = "https" if is_encrypted else "http"
+    return f"{scheme}://{f'[{name}]' if ':' in name else name}:{port}/"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta, timezone, tzinfo
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, ValidationError
@@ -32,6 +31,7 @@ from edgeface.history.search import (
     snapshot_of,
 )
 from edgeface.history.spreadsheet import csv_chunks, roll_csv
+from edgeface.web.access import STATIC
 from edgeface.web.exchange import change, explain, parameters, picture, question
 from edgeface.web.live_site import CameraKey, LiveSite
 
@@ -169,7 +169,7 @@ def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> St
             change("/api/undo", _Undoing, lambda given: recorder.undo.undo(history, given.token)),
             change("/api/dismiss", _Tile, lambda tile: live_site.dismiss(tile.key)),
             *extension.routes,
-            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            Mount("/", StaticFiles(directory=STATIC, html=True)),
         ],
         exception_handlers=dict.fromkeys(
             (ValidationError, EdgefaceError, ClientDisconnect), explain

@@ -7,6 +7,8 @@ import sys
 import urllib.request
 
 import pytest
+from pages import Client
+from wire import running, until
 
 from edgeface.events import Identified, Subscriber
 
@@ -60,8 +62,19 @@ def test_the_demo_serves_a_dashboard_and_a_stream_until_it_is_stopped():
             with Subscriber([re.search(r"tcp://\S+", said)[0]]) as subscriber:
                 heard = iter(lambda: subscriber.receive(30), None)
                 named = next(event for event in heard if isinstance(event, Identified))
-            with urllib.request.urlopen(re.search(r"http://[\d.:]+", said)[0]) as page:
-                assert b"<html" in page.read()
+            with urllib.request.urlopen(re.search(r"http://\S+", said)[0] + "api/live") as page:
+                assert b"cameras" in page.read()
         finally:
             process.send_signal(signal.SIGINT)
         assert (named.face.name, process.wait(10)) == ("Grace Hopper", 0)
+
+
+def test_the_demos_dashboard_asks_for_the_password_in_the_environment():
+    options = ["--dashboard", "--port", "0", "--bind", "tcp://127.0.0.1:*"]
+    environment = os.environ | {"EDGEFACE_DASHBOARD_PASSWORD": "open sesame"}
+    with running(*DEMO, *options, env=environment) as process:
+        page = Client(until(lambda: re.search(r"http://\S+", process.line()))[0])
+        logins = {}, {"Authorization": "Basic Om9wZW4gc2VzYW1l"}
+        assert [page.send("GET", "live", None, login)[0] for login in logins] == [401, 200]
+        process.terminate()
+        assert process.wait(10) == 0

@@ -36,6 +36,7 @@ def ask(url, path, method="GET", body=None, tls=None, **headers):
         else http.client.HTTPConnection(*place)
     )
     with closing(opened) as connection:
+        path = urlsplit(url).path.rstrip("/") + path
         connection.request(method, path, body, {k.replace("_", "-"): headers[k] for k in headers})
         response = connection.getresponse()
         response.body = response.read()

@@ -48,7 +48,7 @@ def test_a_real_run_from_a_name_appearing_to_its_erasure(page, grace, tmp_path):
             expect(page.locator("#recent .name").first).to_have_text(NAME)
             dashboard.terminate()
             assert dashboard.wait(PATIENCE_S) == 0
-        assert len(dashboard.errors) == 1
+        assert len(dashboard.errors) == 2
         expect(page.locator("#link")).to_have_text("Disconnected")
 
         with running(*command) as dashboard:
@@ -233,3 +233,8 @@ def test_the_history_holds_its_place_and_filters_and_says_when_it_fails(page, tm
         expect(rows).to_have_count(0)
         page.get_by_role("button", name="Export CSV").click()
         expect(page.locator("#notice")).to_contain_text("does not answer")
+
+
+def test_a_test_may_end_before_it_opens_the_page(page):
+    """As one does that skips for want of a program. The fixture's last checks must still pass."""
+    assert page.url == "about:blank"

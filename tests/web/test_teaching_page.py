@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from contextlib import ExitStack
+from urllib.parse import urljoin
 
 import pytest
 from manual import commands
@@ -85,7 +86,7 @@ class Reader:
 
     def open_visit(self, camera, who=""):
         """The newest that has ended, and has a picture."""
-        self.page.goto(f"{self.url}#live")
+        self.page.goto(f"{urljoin(self.url, '/')}#live")
         rows = self.page.locator("#recent button", has_text=camera).filter(has_text=who)
         rows.filter(has=self.page.locator("img:not([hidden])")).first.click()
 
@@ -219,6 +220,8 @@ def test_a_stranger_named_on_the_page_is_identified_in_another_clip(page, data, 
         device = stack.enter_context(Device(*cameras, *options, env=env))
         outsider = stack.enter_context(subscribe(device.address, "edgeface-image/"))
         reader = Reader(page, until(lambda: device.stdout).split()[0], device, model)
+        page.goto(reader.url)
+        expect(page.locator("#link")).to_have_text("Connected")
         reader.open_visit("first", "Stranger")
         reader.press("This is…")
         reader.answer("Teach", "This is Talker", "Talker")
@@ -230,11 +233,10 @@ def test_a_stranger_named_on_the_page_is_identified_in_another_clip(page, data, 
         assert not outsider.poll(0), "only the page may get pictures"
 
 
+@pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
 def test_a_device_with_another_model_is_shown_until_the_manuals_command_copies_it(
     page, trained, grace, eileen_jpg, tmp_path
 ):
-    if not shutil.which("rsync"):
-        pytest.skip("needs rsync")
     copy = shutil.copy(trained, tmp_path / "on the device.onnx")
     edgeface.enroll("Eileen", eileen_jpg, model=trained)
     with (

@@ -55,13 +55,20 @@ async function refreshView() {
 
 function drawProblem() {
   const signedOut = siteError?.status === 401;
+  const needsLink = siteError?.status === 403;
   const problem =
     (signedOut && "The password has changed, so this page is out of date.") ||
     (siteError && `${siteError.message} This page is out of date, and keeps trying.`) ||
     (site.problem && `Visits are not being saved: ${site.problem}`) ||
     (site.model?.error && `The model cannot be used: ${site.model.error}`) ||
     listed.error?.message;
-  $("#problem").hidden = !problem;
+  $("#needs-link").hidden = !needsLink;
+  document.body.classList.toggle("needs-link", needsLink);
+  if (needsLink) {
+    document.title = "edgeface";
+    for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  }
+  $("#problem").hidden = !problem || needsLink;
   $("#sign-in").hidden = !signedOut;
   setText($("#problem span"), problem ?? "");
 }
@@ -75,7 +82,7 @@ async function readSite() {
   }
   document.body.classList.toggle("stale", Boolean(siteError));
   setTone($("#link"), siteError ? "bad" : "good");
-  setText($("#link"), siteError ? { 401: "Signed out", 429: "Locked out" }[siteError.status] ?? "Disconnected" : "Connected");
+  setText($("#link"), siteError ? { 401: "Signed out", 403: "Locked", 429: "Locked out" }[siteError.status] ?? "Disconnected" : "Connected");
   drawProblem();
   if (siteError) return;
   live.drawLive(site);

@@ -1,5 +1,7 @@
 // Talking to the dashboard.
 
+import { keepSecret, secretPath } from "./secret.js";
+
 const QUESTION_MS = 15000;
 
 /** What the dashboard last said of the site. */
@@ -9,7 +11,7 @@ let refusal = null;
 export function address(path, parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => (value ?? "") !== "");
   // The origin is spelt out because fetch refuses a page URL with a password.
-  return new URL(`api/${path}?${new URLSearchParams(given)}`, location.origin + location.pathname).href;
+  return new URL(`${secretPath()}api/${path}?${new URLSearchParams(given)}`, location.origin + location.pathname).href;
 }
 
 function failure(text, status) {
@@ -26,6 +28,7 @@ export async function ask(path, parameters, options = {}) {
   });
   if (response.status === 401) throw (refusal = failure("The password has changed", 401));
   if (!response.ok) throw failure(await response.text(), response.status);
+  keepSecret();
   return response;
 }
 

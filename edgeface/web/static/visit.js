@@ -1,6 +1,7 @@
 // How a visit is put into words and pictures, wherever it is shown.
 
 import { $, setPicture, setText, setTone } from "./dom.js";
+import { address } from "./server.js";
 import { initials, moment } from "./words.js";
 
 const REASONS = {
@@ -33,7 +34,7 @@ export function mark(visit) {
 export function drawFace(element, visit) {
   setText($(".avatar span", element), mark(visit));
   // The size changes with each better snapshot, and so makes the browser fetch it.
-  const source = visit.snapshot_bytes ? `api/snapshots/${visit.id}?${visit.snapshot_bytes}` : "";
+  const source = visit.snapshot_bytes ? address(`snapshots/${visit.id}`, { bytes: visit.snapshot_bytes }) : "";
   setPicture($(".avatar img", element), source, { retry: true });
 }
 

@@ -1,0 +1,29 @@
+// The secret from the link that opens a page with no password.
+// It is kept in localStorage, which unlike a cookie is closed to servers on this machine's other ports.
+
+const KEY = "edgeface-link";
+
+/** A browser may forbid storage. The link then works until the page is reloaded. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+const opened = location.pathname.match(/^\/(link\/[^/]+)\/?$/)?.[1];
+if (opened) history.replaceState(null, "", `${location.origin}/${location.hash}`);
+let link = opened ?? withStorage((storage) => storage.getItem(KEY));
+let isKept = !opened;
+// The link was opened in another tab.
+addEventListener("storage", ({ key, newValue }) => key === KEY && (link = newValue));
+
+/** What goes before each path that is asked for. */
+export const secretPath = () => (link ? `${link}/` : "");
+
+/** Call this once the dashboard has answered, so that an old link cannot replace a good one. */
+export function keepSecret() {
+  if (!isKept) withStorage((storage) => storage.setItem(KEY, link));
+  isKept = true;
+}
