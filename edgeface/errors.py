@@ -11,3 +11,10 @@ class WrongCallError(EdgefaceError, ValueError):
 
 class LossError(EdgefaceError):
     """The step would destroy what was not asked for, so it changed nothing. `force` goes ahead."""
+
+
+class BrokenEngineError(ImportError):
+    """The library that runs the face networks gives wrong results, so it is as good as missing.
+
+    It is no EdgefaceError, because callers take that for a fault of one photo and go on.
+    """

@@ -5,10 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edgeface.errors import EdgefaceError
+from edgeface.errors import BrokenEngineError, EdgefaceError
 
 # What a machine that only subscribes does without.
-_VISION_MODULES = {"numpy", "cv2", "av", "PIL", "pillow_heif", "onnx", "onnxruntime", "google"}
+_VISION_MODULES = {
+    *("numpy", "cv2", "av", "PIL", "pillow_heif", "onnx", "onnxruntime", "google"),
+    *("mediapipe", "ai_edge_litert"),
+}
 
 
 def _install(target: str) -> str:
@@ -28,6 +31,8 @@ def importing_extra(extra: str) -> Iterator[None]:
 
 def explain_import_error(error: Exception) -> str | None:
     """The cause and the remedy, if this is a failed import that a user can mend."""
+    if isinstance(error, BrokenEngineError):
+        return str(error)
     module = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0]
     if module in _VISION_MODULES:
         return f"this needs the full install, and there is no {module}: {_install('.')}"

@@ -3,12 +3,13 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgeface.arrays import Floats, Pixels
-from edgeface.media.bundled import DETECTOR, MESH
+from edgeface.media.bundled import DETECTOR, MESH, PORTRAIT
 from edgeface.rectangles import Box
-from edgeface.vision.engines.pool import Pool
+from edgeface.vision.engines.pool import Pool, Run
 
 # The input of both networks, in pixels.
 SIDE = 192
@@ -22,8 +23,35 @@ _LEAST_LOGIT = math.log(0.3 / 0.7)
 # Cells whose boxes have more intersection over union than this saw one face. MediaPipe's value.
 _SAME_FACE_IOU = 0.3
 
+# The rows and columns of the head in the sample portrait. In that view, the detector's eyes and
+# the mesh's outer eye corners lie at these places. Sound engines agree to a tenth of a pixel.
+_SAMPLE_HEAD = np.s_[60:380, 100:420]
+_SAMPLE_EYES = [(75.9, 84.9), (123.4, 84.6)]
+_SAMPLE_EYE_CORNERS = {33: (60.2, 79.6), 263: (136.9, 76.6)}
+_SAMPLE_TOLERANCE_PX = 3
 
-_DETECTORS, _MESHES = Pool(DETECTOR, SIDE, black=-1), Pool(MESH, SIDE, black=0)
+
+def _sample_head() -> Pixels:
+    # On Windows, imread cannot open a path that is not ASCII.
+    bgr = cv2.imdecode(np.fromfile(PORTRAIT, np.uint8), cv2.IMREAD_COLOR)
+    head = cv2.resize(bgr[_SAMPLE_HEAD], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(head, cv2.COLOR_BGR2RGB)
+
+
+def _detector_works(run: Run) -> bool:
+    eyes = [face.keypoints[:2] for face in _decode(*run(_sample_head()))]
+    return len(eyes) == 1 and np.allclose(eyes[0], _SAMPLE_EYES, atol=_SAMPLE_TOLERANCE_PX)
+
+
+def _mesh_works(run: Run) -> bool:
+    points, [presence] = run(_sample_head())
+    corners = points.reshape(-1, 3)[[*_SAMPLE_EYE_CORNERS], :2]
+    expected = [*_SAMPLE_EYE_CORNERS.values()]
+    return bool(presence > 0) and np.allclose(corners, expected, atol=_SAMPLE_TOLERANCE_PX)
+
+
+_DETECTORS = Pool(DETECTOR, SIDE, black=-1, works=_detector_works)
+_MESHES = Pool(MESH, SIDE, black=0, works=_mesh_works)
 
 
 class Detection(NamedTuple):
@@ -45,7 +73,7 @@ def read_mesh(rgb: Pixels) -> tuple[Floats, float]:
 
 
 def warm_up() -> None:
-    """Load both networks now, so that no frame waits for that."""
+    """Load and test both networks now, so that no frame waits for that."""
     for pool in (_DETECTORS, _MESHES):
         pool.load()
 

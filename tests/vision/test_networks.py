@@ -1,16 +1,20 @@
+import runpy
 import subprocess
 import sys
+import tomllib
 
 import cv2
 import numpy as np
 import pytest
+from manual import ROOT
+from packaging.requirements import Requirement
 
 from edgeface.media.bundled import MESH
+from edgeface.vision import engines
 from edgeface.vision.engines import ENGINE
-from edgeface.vision.engines.pool import Pool
 from edgeface.vision.networks import SIDE, detect, read_mesh
 
-on_mediapipe = pytest.mark.skipif(ENGINE != "mediapipe", reason="this Python runs LiteRT")
+on_mediapipe = pytest.mark.skipif(ENGINE != "mediapipe", reason="this installation runs LiteRT")
 
 
 @pytest.fixture(scope="module")
@@ -62,10 +66,27 @@ def test_the_networks_load_though_mediapipe_can_open_no_file(head, tmp_path):
     import mediapipe
     from mediapipe.python import resource_util
 
+    from edgeface.vision.engines.mediapipe import Network
+
     resource_util.set_resource_dir(str(tmp_path / "nowhere"))
-    _, [presence] = Pool(MESH, SIDE, black=0).run(head)
+    _, [presence] = Network(MESH.read_bytes(), SIDE, black=0).run(head)
     resource_util.set_resource_dir(f"{mediapipe.__path__[0]}/..")
     assert presence > 0
+
+
+@pytest.mark.parametrize("machine", ["aarch64", "arm64", "x86_64", "AMD64"])
+@pytest.mark.parametrize("python", [(3, 11), (3, 12), (3, 13)])
+def test_arm_runs_litert_and_pip_installs_the_engine_that_is_run(machine, python, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("platform.machine", lambda: machine)
+        patch.setattr("sys.version_info", python)
+        engine = runpy.run_path(engines.__file__)["ENGINE"]
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    there = {"platform_machine": machine, "python_version": "{}.{}".format(*python)}
+    installed = {r.name for r in map(Requirement, listed) if r.marker and r.marker.evaluate(there)}
+    assert (engine == "mediapipe") == (machine in ("x86_64", "AMD64") and python < (3, 13))
+    assert installed & {"mediapipe", "ai-edge-litert"} == {engine}
+    assert len({name for name in installed if name.startswith("opencv")}) == 1
 
 
 def test_the_engine_starts_in_silence():

@@ -5,8 +5,11 @@ the value that it takes for black (white is 1). `run` gives the outputs for an R
 flat. A network belongs to one thread at a time: sharing gives wrong faces and no error.
 """
 
+import platform
 import sys
 
-# The package that runs them. Not chosen by what is installed, as the MediaPipe releases for newer
-# Pythons upload metrics.
-ENGINE = "ai-edge-litert" if sys.version_info >= (3, 13) else "mediapipe"
+# The package that runs them, as in pyproject.toml. It is not chosen by what is installed, because
+# a MediaPipe may be there that we cannot use: its releases for Python 3.13 upload metrics, and the
+# detector of 0.10.18 for Arm misses most faces.
+_ON_ARM = platform.machine() in ("aarch64", "arm64")
+ENGINE = "ai-edge-litert" if _ON_ARM or sys.version_info >= (3, 13) else "mediapipe"

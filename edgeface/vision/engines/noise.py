@@ -1,4 +1,4 @@
-"""Both engines write to descriptor 2 as they start, whatever the settings."""
+"""Both engines, and onnxruntime on Arm, write to descriptor 2 as they start, whatever is set."""
 
 import os
 import re
@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _START_UP_NOISE = re.compile(
-    rb"^([IW]0000 |INFO: Created TensorFlow|WARNING: All log messages).*\n", re.MULTILINE
+    rb"^([IW]0000 |INFO: Created TensorFlow|WARNING: All log messages"
+    # This only means that the processor has no SVE instructions, as no Raspberry Pi has.
+    rb"|Error in cpuinfo: prctl\(PR_SVE_GET_VL\)).*\n",
+    re.MULTILINE,
 )
 _stderr_lock = threading.Lock()
 
