@@ -3,14 +3,19 @@
 import os
 
 from edgeface.errors import WrongCallError
+from edgeface.vision.engines.noise import without_start_up_noise
 
 # Read once, on import. Without it onnxruntime uploads usage data and writes a device id.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import onnxruntime
-from onnxruntime import InferenceSession
+with without_start_up_noise():
+    import onnxruntime
+    from onnxruntime import InferenceSession
 
-__all__ = ["InferenceSession", "open_session"]
+__all__ = ["ONNXRUNTIME_VERSION", "InferenceSession", "open_session"]
+
+# From the module, because its builds for other providers are installed under other names.
+ONNXRUNTIME_VERSION: str = onnxruntime.__version__
 
 # For a host that imported onnxruntime before us.
 onnxruntime.disable_telemetry_events()
@@ -35,6 +40,13 @@ def open_session(graph: bytes, provider: str = "cpu") -> InferenceSession:
     options.intra_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     try:
+        if chosen != "CPUExecutionProvider":
+            # Imported here, because onnx is slow to load and the CPU does without it.
+            from edgeface.model.float_layers import on_floats
+
+            graph = on_floats(graph)
+            # This lets onnxruntime turn the stored 8-bit weights into floats once, as it loads.
+            options.add_session_config_entry("session.disable_quant_qdq", "1")
         session = InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         raise ValueError(str(error).splitlines()[0]) from error
