@@ -13,7 +13,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.extras import explain_import_error
 from edgeface.vision.engines import ENGINE
 
-_LIBRARIES = ("onnxruntime", "av", "pyzmq", "numpy")
+_LIBRARIES = ("av", "pyzmq", "numpy")
 _EXTRAS = {"dashboard": "uvicorn", "mqtt": "paho", "plot": "matplotlib"}
 _OPENCVS = [f"opencv{more}-python{less}" for more in ("", "-contrib") for less in ("", "-headless")]
 # MediaPipe releases that have the graph API and open no connection.
@@ -34,6 +34,7 @@ def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
         "libraries": _libraries,
         "opencv": _opencv,
         "faces": _faces,
+        "encoders": lambda: _encoders(provider),
         "socket": _socket,
         "extras": _extras,
     }
@@ -55,7 +56,13 @@ def check_installation(model: Path | None, provider: str) -> Iterator[Finding]:
 def _libraries() -> Finding:
     import numpy  # noqa: F401  Its absence tells of an install for subscribers.
 
+    from edgeface.model.session import ONNXRUNTIME_VERSION
+
+    # By module name, so that a missing engine is explained like any other missing import.
+    if importlib.util.find_spec(module := ENGINE.replace("-", "_")) is None:
+        raise ModuleNotFoundError(name=module)
     versions = {name: metadata.version(name) for name in (ENGINE, *_LIBRARIES)}
+    versions["onnxruntime"] = ONNXRUNTIME_VERSION
     text = f"Python {platform.python_version()} on {platform.machine()}, "
     text += ", ".join(f"{name} {version}" for name, version in versions.items())
     oldest, newest = _MEDIAPIPE_RANGE
@@ -77,22 +84,19 @@ def _opencv() -> Finding:
 
 
 def _faces() -> Finding:
-    from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
-    from edgeface.media.bundled import PORTRAIT
-    from edgeface.media.photo import read_photo
-    from edgeface.vision.finder import find_faces
-    from edgeface.vision.prepare import prepare
+    from edgeface.diagnose.sample_check import check_eyes
 
-    portrait = read_photo(PORTRAIT)
-    found = find_faces(portrait)
-    if not found:
-        raise RuntimeError("no face is found in the sample portrait")
+    check_eyes()
+    return Finding("ok", "faces", "the sample portrait's face is found, with its eyes in place")
+
+
+def _encoders(provider: str) -> Finding:
+    from edgeface.diagnose.sample_check import check_naming
+    from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, built_in_encoder
+
     for compensation in BUILT_IN_COMPENSATIONS:
-        model = built_in_encoder(compensation).empty().load()
-        [match] = model.match([prepare(portrait, found[0], model.recipe)])
-        if not abs(match.embedding @ match.embedding - 1) < 0.01:
-            raise RuntimeError(f"the {compensation} encoder gives a wrong result")
-    return Finding("ok", "faces", "the sample portrait is found, and both built-in encoders run")
+        check_naming(built_in_encoder(compensation), provider)
+    return Finding("ok", "encoders", f"both built-in encoders name that face, on {provider}")
 
 
 def _socket() -> Finding:
@@ -113,10 +117,15 @@ def _extras() -> Finding:
 
 
 def _model(path: Path, provider: str) -> Finding:
-    from edgeface.model.model import Model
+    from edgeface.diagnose.sample_check import check_naming
+    from edgeface.model.model import Model, read_model_file
+    from edgeface.model.model_file import unpack
     from edgeface.people.thin import thin_enrolments
 
     model = Model.open(path, provider=provider)
+    # A fitted encoder, or a network of the user's own, need not be able to name the sample.
+    if model.metadata.encoder.network:
+        check_naming(unpack(read_model_file(path), str(path)).encoder, provider)
     text = f"{path} ({model.id}; {model.metadata.encoder}) has {len(model.people)} enrolled"
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
         return Finding("warn", "model", f"{text}, and others can read it", f"chmod 600 {path}")
