@@ -20,25 +20,15 @@ REVISION = "3d7082438a6e4551e840c9b2bb60b71e8da4b524"
 FILE = "face_recognition_sface_2021dec_int8bq.onnx"
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 _MEGABYTES = 10.7
-# A download that brings no new bytes for this long is given up.
-_STALL_S = 8.0
+# The download is given up after this long with neither an answer to a request nor new bytes.
+_STALL_S = 15.0
 _POLL_S = 0.2
-
-# The hub's client retries for minutes, cannot be interrupted, and takes its settings from the
-# environment when it is imported. So it gets a process of its own.
-_CLIENT = """
-import sys
-from huggingface_hub import constants, hf_hub_download
-constants.DOWNLOAD_CHUNK_SIZE = 1 << 14
-repository, file, revision, folder = sys.argv[1:]
-print(flush=True)
-try:
-    hf_hub_download(repository, file, revision=revision, local_dir=folder, token=False)
-except Exception as error:
-    status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
-    print(f"the hub answered {status}" if status else "the connection to the hub failed")
-"""
-_CLIENT_SETTINGS = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
+_CLIENT_SETTINGS = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    # These two ways to download write nothing that shows progress, and one needs another package.
+    "HF_HUB_DISABLE_XET": "1",
+    "HF_HUB_ENABLE_HF_TRANSFER": "0",
+}
 
 
 class SFaceUnavailableError(EdgefaceError):
@@ -83,8 +73,9 @@ def sface_file() -> Path:
 
 
 def _download(folder: Path) -> Path:
+    client_script = Path(__file__).with_name("hub_client.py")
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", _CLIENT, REPOSITORY, FILE, REVISION, folder],
+        [sys.executable, "-P", client_script, REPOSITORY, FILE, REVISION, folder],
         env=os.environ | _CLIENT_SETTINGS | {"HF_HOME": str(folder / "home")},
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from edgeface.media.frame import BgrPicture
 from edgeface.vision.crop import crop
 from edgeface.vision.finder import find_faces
 from tools.support.rig.device import Device
+from tools.support.rig.relay import free_port
 
 CONTENT = bytes(range(256)) * 1000
 
@@ -32,6 +34,7 @@ class Hub(BaseHTTPRequestHandler):
         hub.requests.append((self.command, self.path, dict(self.headers)))
         if hub.fault == "silent":
             hub.done.wait()
+        time.sleep(hub.delay_s)
         self.send_response(403 if hub.fault == "refused" else 200)
         self.send_header("X-Repo-Commit", sface.REVISION)
         self.send_header("ETag", f'"{hashlib.sha256(hub.content).hexdigest()}"')
@@ -53,7 +56,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests, server.fault, server.content = [], None, CONTENT
+        server.requests, server.fault, server.content, server.delay_s = [], None, CONTENT, 0
         server.done, server.handle_error = threading.Event(), lambda *_: None
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         monkeypatch.delenv("HF_HUB_OFFLINE")
@@ -95,9 +98,43 @@ def test_a_failed_download_leaves_nothing_and_the_next_one_works(
     with monkeypatch.context() as patch, pytest.raises(EdgefaceError, match="EDGEFACE_NETS"):
         patch.setattr(sface, "_STALL_S", 3)
         sface.sface_file()
+    assert len(hub.requests) < 20
     assert cached() == [*(tmp_path / "scratch").iterdir()] == []
     hub.fault = None
     assert sface.sface_file().read_bytes() == CONTENT
+
+
+def test_each_request_on_a_slow_line_has_a_limit_of_its_own(hub, small, monkeypatch):
+    monkeypatch.setattr(sface, "_STALL_S", 3)
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1")
+    hub.delay_s = 1.6
+    assert sface.sface_file().read_bytes() == CONTENT
+
+
+def test_a_wish_for_hf_transfer_without_its_package_does_no_harm(hub, small, monkeypatch):
+    monkeypatch.setenv("HF_HUB_ENABLE_HF_TRANSFER", "1")
+    assert sface.sface_file().read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("variable", "url", "cause"),
+    [
+        ("HF_ENDPOINT", "http://127.0.0.1:{}", "refused"),
+        ("http_proxy", "socks5://127.0.0.1:{}", "SOCKS"),
+        ("http_proxy", "ftp://me:secret@127.0.0.1:{}", "(?i)scheme"),
+    ],
+)
+def test_a_failure_names_its_true_cause(hub, variable, url, cause, monkeypatch, tmp_path):
+    for package in ("socks", "socksio"):
+        (tmp_path / f"{package}.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv(variable, url.format(free_port()))
+    if variable == "http_proxy":
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.delenv("NO_PROXY")
+    with pytest.raises(sface.SFaceUnavailableError, match=cause) as failure:
+        sface.sface_file()
+    assert "secret" not in str(failure.value)
 
 
 def test_a_damaged_cache_is_fetched_again(hub, small):
