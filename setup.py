@@ -5,6 +5,7 @@ environment variables say where from.
 """
 
 import hashlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -45,6 +46,14 @@ ONE_WHEEL = (
     *("--no-deps", "--only-binary=:all:", "--python-version=3.12", "--implementation=cp"),
     *("--abi=cp312", "--platform=manylinux_2_28_x86_64", "--platform=manylinux2014_x86_64"),
 )
+# A user's rules for what may be installed do not apply: these wheels are never installed, and each
+# file is checked here. Variables also override pip's configuration file, unless they are empty.
+NO_INSTALL_RULES = {
+    "PIP_CONSTRAINT": os.devnull,
+    "PIP_REQUIREMENT": os.devnull,
+    "PIP_REQUIRE_HASHES": "0",
+    "PIP_REQUIRE_VIRTUALENV": "0",
+}
 
 
 def copy_of(member: str) -> Path:
@@ -62,7 +71,7 @@ def is_in_place(member: str, digest: str) -> bool:
 def take(release: str, digests: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         download = [sys.executable, "-m", "pip", "download", "-q", "-d", folder, *ONE_WHEEL]
-        if subprocess.run([*download, release]).returncode:
+        if subprocess.run([*download, release], env=os.environ | NO_INSTALL_RULES).returncode:
             sys.exit(
                 f"edgeface takes files from {release}, which pip could not download. Give a mirror "
                 "in PIP_INDEX_URL or a folder in PIP_FIND_LINKS: pip's options do not reach here."

@@ -1,8 +1,11 @@
 import os
+import runpy
 import subprocess
 import sys
 import tomllib
 import zipfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from manual import ROOT
@@ -52,21 +55,50 @@ def test_a_plot_without_matplotlib_names_the_extra(tmp_path):
     assert '".[plot]"' in done.stderr
 
 
-def test_the_build_refuses_a_wheel_whose_network_is_another(tmp_path):
+def build(folder, **settings):
+    """Run setup.py with pip offline, so that it finds only the wheels in this folder."""
     pytest.importorskip("pip")
-    (tmp_path / "setup.py").write_bytes((ROOT / "setup.py").read_bytes())
-    (tmp_path / "setuptools.py").write_text("setup = print")
-    (taken := tmp_path / "edgeface" / "third_party").mkdir(parents=True)
-    with zipfile.ZipFile(tmp_path / "mediapipe-0.10.21-py3-none-any.whl", "w") as wheel:
-        about = "mediapipe-0.10.21.dist-info"
+    (folder / "setup.py").write_bytes((ROOT / "setup.py").read_bytes())
+    (folder / "setuptools.py").write_text("setup = print")
+    (folder / "edgeface" / "third_party").mkdir(parents=True)
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder), "PIP_CONFIG_FILE": os.devnull}
+    environment = os.environ | offline | settings
+    command = [sys.executable, "setup.py"]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def write_wheel(folder, name, version, files):
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        about = f"{name}-{version}.dist-info"
         wheel.writestr(
-            f"{about}/METADATA", "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.21"
+            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
         )
         wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any")
-        network = "mediapipe/modules/face_detection/face_detection_full_range_sparse.tflite"
-        wheel.writestr(network, "another network")
-    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PIP_CONFIG_FILE": os.devnull}
-    command = [sys.executable, tmp_path / "setup.py"]
-    done = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
+        for member, content in files.items():
+            wheel.writestr(member, content)
+
+
+def test_the_build_refuses_a_wheel_whose_network_is_another(tmp_path):
+    network = "mediapipe/modules/face_detection/face_detection_full_range_sparse.tflite"
+    write_wheel(tmp_path, "mediapipe", "0.10.21", {network: "another network"})
+    done = build(tmp_path)
     assert done.returncode == 1 and "has the wrong SHA-256" in done.stderr
-    assert not list(taken.iterdir())
+    assert not list((tmp_path / "edgeface" / "third_party").iterdir())
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"PIP_CONSTRAINT": "pins.txt"}, {"PIP_REQUIRE_HASHES": "1"}, {"PIP_CONFIG_FILE": "pip.conf"}],
+    ids=str,
+)
+def test_the_users_pins_do_not_stop_the_build(tmp_path, setting, monkeypatch):
+    (tmp_path / "pins.txt").write_text("mediapipe==0.10.14\nmatplotlib==3.9.0")
+    (tmp_path / "pip.conf").write_text("[global]\nconstraint = pins.txt\nrequire-hashes = true")
+    monkeypatch.setitem(sys.modules, "setuptools", SimpleNamespace(setup=print))
+    ours = ROOT / "edgeface" / "third_party"
+    for release, members in runpy.run_path(ROOT / "setup.py")["TAKEN"].items():
+        files = {member: (ours / Path(member).name).read_bytes() for member in members}
+        write_wheel(tmp_path, *release.split("=="), files)
+    done = build(tmp_path, **setting)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "edgeface" / "third_party" / "face_landmark.tflite").is_file()
