@@ -2,6 +2,7 @@
 
 import itertools
 
+import av
 import numpy as np
 
 from edgeface.rectangles import Box
@@ -34,3 +35,22 @@ def standing(portrait, seconds, **where):
 
 def record(path, *parts):
     return scene.record(path, itertools.chain(*parts), FPS)
+
+
+def encode(path, images, fps, keyframes, codec="libx264", b_frames=0):
+    """As a camera would, with a keyframe every so many frames. H.265's groups are left open."""
+    settings = f"keyint={keyframes}:min-keyint={keyframes}:scenecut=0:bframes={b_frames}:b-adapt=0"
+    options = {
+        "libx264": {"preset": "superfast", "x264-params": f"{settings}:threads=1"},
+        "libx265": {"preset": "ultrafast", "x265-params": f"{settings}:pools=none:log-level=none"},
+        "mjpeg": {"qmax": "4"},
+    }[codec]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, fps, options)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for number, image in enumerate(images):
+            if not number:
+                stream.height, stream.width = image.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        container.mux(stream.encode(None))
+    return path

@@ -1,102 +1,104 @@
-"""A network camera's packets, between their arrival and the decoder."""
+"""What a live source has given, between its arrival and its turn."""
 
+import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 
-from av.container import InputContainer
+from edgeface.media.decoder import Packet
+from edgeface.media.frame import Frame
 
-from edgeface.errors import EdgefaceError
-from edgeface.media.connection import has_timed_out
-from edgeface.media.decoder import Decoder, Packet
+# An exception says that the source went offline at that point.
+Arrival = Packet | Frame | Exception
 
-# Seconds that decoding may lag before it skips to a keyframe in hand, and before it gives up on
-# all that it holds to wait for one. The second leaves the camera blind for a while, so it is long.
-_SKIP_LAG_S = 0.4
-_GIVE_UP_LAG_S = 2.0
-# Formats that deliver a second or more of frames at once, as one fragment.
-_FRAGMENTED = {"mp4", "hls"}
-# Seconds within which a fragment's packets arrive, and the share of its length in which it is
-# played, so that it is over before the next one comes.
-_FRAGMENT_SPREAD_S = 0.2
-_FRAGMENT_PACE = 0.9
+# Seconds of waiting that are not overload. Networks deliver frames in bunches and a new face costs
+# a few frames' work: eight cameras that all find one at once hold frames up for 0.2 s on two cores.
+PATIENCE_S = 0.4
+# Packets are small, so they may wait long: a late alert is better than none.
+_LONGEST_WAIT_S, MOST_BYTES = 10.0, 32_000_000
+# Dropping packets with no keyframe in hand leaves the camera blind, so that waits this much longer.
+_GIVE_UP_S = 2.0
+# Decoded frames are large. Once they are late or this many, only the newest is kept, until none has
+# been dropped for this many seconds.
+_MOST_FRAMES, _OVERLOAD_S = 12, 1.0
 
 
 class Backlog:
-    """Packets that wait for the decoder, with their times of arrival.
+    """Filled by a thread of its own. Left in the socket, packets would age unseen."""
 
-    They are read by a thread of their own. Left in the socket, they would age unseen whenever
-    decoding is slower than the camera.
-    """
-
-    def __init__(
-        self, container: InputContainer, decoder: Decoder, count_dropped: Callable[[int], None]
-    ) -> None:
-        self._count_dropped = count_dropped
-        self._fragmented = not _FRAGMENTED.isdisjoint(container.format.name.split(","))
-        self._packets: deque[tuple[Packet, float]] = deque()
+    def __init__(self, longest_wait_s: float = _LONGEST_WAIT_S) -> None:
+        self._longest_wait_s = longest_wait_s
+        self._waiting: deque[tuple[Arrival, float]] = deque()
         self._changed = threading.Condition()
-        self._awaits_keyframe = self._closed = False
-        self._due_at = 0.0
-        # Why no more packets will come. Its text may hold the password.
-        self.end: Exception | None = None
-        threading.Thread(target=self._fill, args=(container, decoder), daemon=True).start()
+        self._woken = self._awaits_keyframe = False
+        self._overloaded_until = 0.0
+        self.bytes = self.dropped = 0
 
-    def take(self, timeout_s: float) -> tuple[Packet, float] | None:
-        """The next packet and its time, or None after the last."""
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def is_live(self) -> bool:
+        """Whether something waits, and the newest is no outage."""
         with self._changed:
-            self._changed.wait_for(lambda: self._packets or self.end, timeout_s)
-            if timeout_s > 0 and self._packets:
-                packet, arrival_s = self._packets.popleft()
-                return packet, self._pace(packet, arrival_s) if self._fragmented else arrival_s
-            if self.end:
-                return None
-        raise EdgefaceError(
-            "the stream has no picture that can be decoded: set the camera to H.264 or MJPEG"
-        )
+            return bool(self._waiting) and not isinstance(self._waiting[-1][0], Exception)
 
-    def close(self) -> None:
-        self._closed = True
-
-    def _pace(self, packet: Packet, arrival_s: float) -> float:
-        """Wait for a frame's turn. A newer fragment ends the wait, so lag cannot build up."""
-        self._changed.wait_for(
-            lambda: self._packets and self._packets[-1][1] - arrival_s > _FRAGMENT_SPREAD_S,
-            self._due_at - time.monotonic(),
-        )
-        length_s = float((packet.duration or 0) * packet.time_base)
-        self._due_at = time.monotonic() + _FRAGMENT_PACE * min(length_s, 1.0)
-        return time.time()
-
-    def _fill(self, container: InputContainer, decoder: Decoder) -> None:
-        end: Exception = EOFError()
-        heard_at = time.monotonic()
-        try:
-            for packet in container.demux():
-                # On a timeout, FFmpeg first hands over the stale frame that its parser holds.
-                if self._closed or has_timed_out(heard_at):
-                    break
-                if decoder.takes(packet):
-                    heard_at = time.monotonic()
-                    self._put(packet, time.time())
-        except Exception as error:
-            end = error
+    def put(self, arrival: Arrival) -> None:
         with self._changed:
-            self.end = TimeoutError() if has_timed_out(heard_at) else end
+            self._waiting.append((arrival, time.monotonic()))
+            if isinstance(arrival, Packet):
+                self.bytes += arrival.data.size
+                self._drop_old_packets(arrival)
+            self._drop_old_frames()
             self._changed.notify()
-        container.close()
 
-    def _put(self, packet: Packet, now_s: float) -> None:
+    def wait(self, timeout_s: float | None) -> None:
+        """Until there is something to take, or `wake` is called."""
         with self._changed:
-            patience_s = _SKIP_LAG_S if packet.is_keyframe else _GIVE_UP_LAG_S
-            if self._packets and now_s - self._packets[0][1] > patience_s:
-                self._count_dropped(len(self._packets))
-                self._packets.clear()
-                self._awaits_keyframe = True
-            self._awaits_keyframe &= not packet.is_keyframe
-            if self._awaits_keyframe:
-                self._count_dropped(1)
-            else:
-                self._packets.append((packet, now_s))
-                self._changed.notify()
+            self._changed.wait_for(lambda: self._waiting or self._woken, timeout_s)
+            self._woken = False
+
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify()
+
+    def take(self, arrived_by: float = math.inf) -> tuple[Arrival, float] | None:
+        """The oldest, with the `time.monotonic` of its arrival."""
+        with self._changed:
+            self._drop_old_frames()
+            return self._pop() if self._waiting and self._waiting[0][1] <= arrived_by else None
+
+    def _drop_old_packets(self, newest: Packet) -> None:
+        """Decoding can only go on from a keyframe, so they are dropped up to the next one."""
+        self._awaits_keyframe &= not newest.is_keyframe
+        while self._waiting and (self._awaits_keyframe or self._is_over(self._longest_wait_s)):
+            keys = (n for n, (each, _) in enumerate(self._waiting) if n and is_keyframe(each))
+            if (count := next(keys, None)) is None:
+                if not (self._awaits_keyframe or self._is_over(self._longest_wait_s + _GIVE_UP_S)):
+                    return
+                count, self._awaits_keyframe = len(self._waiting), True
+            self._drop(count)
+
+    def _drop_old_frames(self) -> None:
+        waiting, now = self._waiting, time.monotonic()
+        if len(waiting) > 1 and isinstance(waiting[-1][0], Frame):
+            overloaded = now < self._overloaded_until or len(waiting) > _MOST_FRAMES
+            if overloaded or self._is_over(PATIENCE_S):
+                self._overloaded_until = now + _OVERLOAD_S
+                self._drop(len(waiting) - 1)
+
+    def _is_over(self, wait_s: float) -> bool:
+        return time.monotonic() - self._waiting[0][1] > wait_s or self.bytes > MOST_BYTES
+
+    def _drop(self, count: int) -> None:
+        self.dropped += sum(not isinstance(self._pop()[0], Exception) for _ in range(count))
+
+    def _pop(self) -> tuple[Arrival, float]:
+        arrival, arrived_at = self._waiting.popleft()
+        self.bytes -= arrival.data.size if isinstance(arrival, Packet) else 0
+        return arrival, arrived_at
+
+
+def is_keyframe(arrival: Arrival | None) -> bool:
+    """Whether a picture can be had from this alone."""
+    return isinstance(arrival, Frame) or (isinstance(arrival, Packet) and arrival.is_keyframe)

@@ -1,8 +1,9 @@
 """Recordings on disk, read as upright frames with true, ordered times."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import av
@@ -10,14 +11,15 @@ from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath, is_url
-from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, Decoder, Hurry
-from edgeface.media.frame import Frame, Picture
+from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, AvPacket, Decoder, Packet, video_of
+from edgeface.media.frame import Frame
+from edgeface.media.timing import Timeline
 
-# Frames a second, for a clip that states neither times nor a rate. FFmpeg assumes the same.
-_USUAL_FPS = 25
 # Seconds. A clip that ends this much before its header says has been cut off. It allows for
 # a last frame that states no length of its own, down to two frames a second.
 _MISSING_END_S = 0.6
+# Seconds by which the order of packets may differ from that of their frames.
+_REORDERING_S = 2.0
 # FFmpeg would draw any text file as a film of a terminal.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 
@@ -26,35 +28,68 @@ class DamagedClipError(EdgefaceError):
     """Raised after the last frame that could be read of a clip that is cut off or damaged."""
 
 
-class _Timeline:
-    """Times from 0 that always rise, whatever the timestamps do."""
+class Clip:
+    """An open recording."""
 
-    def __init__(self, period_s: float) -> None:
-        self._period_s = period_s
-        self._origin_s = 0.0
-        self._anchored = False
-        self.time_s: float | None = None
+    def __init__(self, path: Path, container: InputContainer) -> None:
+        self._path, self.container = path, container
+        self.stream = video_of(container)
+        self.decoder = Decoder(self.stream)
+        self._is_whole = True
 
-    def place(self, stamp_s: float | None) -> float:
-        previous_s = self.time_s
-        if previous_s is None or stamp_s is None:
-            time_s = 0.0 if previous_s is None else previous_s + self._period_s
-        else:
-            time_s = stamp_s - self._origin_s
-            if not self._anchored or time_s < previous_s - 4 * self._period_s:
-                # The clock has started anew, as where two recordings were joined.
-                time_s, self._anchored = previous_s + self._period_s, False
-            elif time_s <= previous_s + 1e-6:
-                # A repeat. A short step leaves room for the next true timestamp.
-                time_s = previous_s + self._period_s / 2
-        if stamp_s is not None and not self._anchored:
-            self._origin_s, self._anchored = stamp_s - time_s, True
-        self.time_s = round(time_s, 6)
-        return self.time_s
+    def demux(self) -> Iterator[AvPacket]:
+        last_byte, end_s = -1, 0.0
+        try:
+            for data in self.container.demux():
+                if data.pts is not None:
+                    end_s = max(end_s, (data.pts + (data.duration or 0)) * float(data.time_base))
+                # An empty packet would tell the decoder that the stream has ended.
+                if data.size and data.stream is self.stream:
+                    last_byte = max(last_byte, data.pos or 0)
+                    yield data
+            self._is_whole = not _ends_early(self.container, self.stream, last_byte, end_s)
+        except (av.FFmpegError, OSError):
+            self._is_whole = False
+
+    def schedule(self) -> Iterator[tuple[AvPacket, float]]:
+        """Each packet with the time, from 0, at which a camera would have sent it."""
+        timeline = Timeline(self.decoder.timeline.period_s)
+        for data in self.demux():
+            yield (
+                data,
+                timeline.place(None if data.dts is None else float(data.dts * data.time_base)),
+            )
+
+    def seek(self, to_s: float) -> None:
+        """Go to the keyframe before a time. Times count from the first frame, so that is read."""
+        # After a seek, frames may lack the ones that they were predicted from.
+        self.decoder.faults_from_s = to_s
+        if not _has_one_clock(self.container):
+            return
+        for data in self.demux():
+            for _, stamp_s in self.decoder.decode(self.decoder.recorded(data)):
+                if stamp_s is not None and (tick_s := self.stream.time_base):
+                    # Where seeking fails, reading on gets there too.
+                    with suppress(av.FFmpegError, OSError):
+                        self.container.seek(int((stamp_s + to_s) / tick_s), stream=self.stream)
+                return
+
+    def check(self, began_s: float = 0) -> None:
+        """Raise what went wrong, once all is decoded. `began_s` is the time of its first frame."""
+        decoder = self.decoder
+        if decoder.frame_s is None:
+            raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
+        if decoder.damage_s is not None or not self._is_whole:
+            near_s = (decoder.frame_s if decoder.damage_s is None else decoder.damage_s) - began_s
+            raise DamagedClipError(
+                f"{self._path} is damaged or cut off near {near_s:.1f} s, so only what could be "
+                "read was used: copy or export it again"
+            )
 
 
 @contextmanager
-def _open(path: Path, hurry: Hurry | None = None) -> Iterator[tuple[InputContainer, Decoder]]:
+def open_clip(path: AnyPath) -> Iterator[Clip]:
+    path = Path(path)
     try:
         file = path.open("rb")
     except OSError as error:
@@ -77,7 +112,7 @@ def _open(path: Path, hurry: Hurry | None = None) -> Iterator[tuple[InputContain
             if container.format.name in _TEXT_FORMATS:
                 raise _unreadable(path)
             try:
-                yield container, Decoder(container, hurry)
+                yield Clip(path, container)
             except DamagedClipError:
                 raise
             except EdgefaceError as error:
@@ -93,8 +128,8 @@ def _unreadable(path: Path) -> EdgefaceError:
 
 def clip_duration_s(path: AnyPath) -> float | None:
     """The length that a clip states, if it does."""
-    with _open(Path(path)) as (container, decoder):
-        stream = decoder.stream
+    with open_clip(path) as clip:
+        container, stream = clip.container, clip.stream
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
         return container.duration / av.time_base if container.duration else None
@@ -102,8 +137,8 @@ def clip_duration_s(path: AnyPath) -> float | None:
 
 def is_seekable(path: AnyPath) -> bool:
     """Whether `read_clip` can start part of the way in without reading all that comes before."""
-    with _open(Path(path)) as (container, _):
-        return _has_one_clock(container)
+    with open_clip(path) as clip:
+        return _has_one_clock(clip.container)
 
 
 def _has_one_clock(container: InputContainer) -> bool:
@@ -113,75 +148,38 @@ def _has_one_clock(container: InputContainer) -> bool:
 
 def clip_comment(path: AnyPath) -> str | None:
     """What its writer said of a clip, or None if it is unreadable or has no comment."""
-    with suppress(EdgefaceError), _open(Path(path)) as (container, _):
+    with suppress(EdgefaceError), open_clip(path) as clip:
         # Matroska has its tags in capitals.
+        container = clip.container
         return container.metadata.get("comment", container.metadata.get("COMMENT"))
     return None
 
 
-def _pictures(
-    container: InputContainer, decoder: Decoder
-) -> Iterator[tuple[Picture, float | None]]:
-    last_byte, end_s = -1, 0.0
-    try:
-        for packet in container.demux():
-            if packet.pts is not None:
-                end_s = max(end_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-            if decoder.takes(packet):
-                last_byte = max(last_byte, packet.pos or 0)
-                decoder.faults += packet.is_corrupt
-                yield from decoder.decode(packet)
-        whole = not _ends_early(container, decoder.stream, last_byte, end_s)
-    except (av.FFmpegError, OSError):
-        whole = False
-    yield from decoder.decode(None)
-    decoder.faults += not whole
-
-
-def _skip(container: InputContainer, decoder: Decoder, timeline: _Timeline, to_s: float) -> None:
-    """Go to the keyframe before a time. Times count from the first frame, so that is read first."""
-    for _, stamp_s in _pictures(container, decoder):
-        timeline.place(stamp_s)
-        if stamp_s is not None and (tick_s := decoder.stream.time_base):
-            # Where seeking fails, reading on gets there too.
-            with suppress(av.FFmpegError, OSError):
-                container.seek(int((stamp_s + to_s) / tick_s), stream=decoder.stream)
-        return
+def every_frame(packets: Iterable[Packet]) -> Iterator[Frame]:
+    packet = None
+    for packet in packets:
+        yield from (frame for frame, _ in packet.decoder.decode(packet))
+    if packet:
+        yield from (frame for frame, _ in packet.decoder.decode(None))
 
 
 def read_clip(
     path: AnyPath,
     start_s: float = 0,
     end_s: float = math.inf,
-    hurry: Hurry | None = None,
+    play: Callable[[Iterable[Packet]], Iterable[Frame]] = every_frame,
 ) -> Generator[Frame, None, None]:
-    """Every frame that can be read. If some could not, DamagedClipError follows the last."""
-    with _open(Path(path), hurry) as (container, decoder):
-        period_s = 1 / float(decoder.stream.guessed_rate or _USUAL_FPS)
-        timeline = _Timeline(period_s)
-        if start_s and _has_one_clock(container):
-            _skip(container, decoder, timeline, start_s)
-        damage_s = None
-        for picture, stamp_s in _pictures(container, decoder):
-            time_s = timeline.place(stamp_s)
-            if time_s < start_s:
-                # After a seek, frames may lack the ones that they were predicted from.
-                decoder.faults = 0
-                continue
-            if time_s > end_s:
+    """The frames that `play` decodes. If some could not be read, DamagedClipError follows them."""
+    with open_clip(path) as clip:
+        if start_s:
+            clip.seek(start_s)
+        packets = map(clip.decoder.recorded, clip.demux())
+        for frame in play(takewhile(lambda p: p.time_s <= end_s + _REORDERING_S, packets)):
+            if frame.time_s > end_s:
                 break
-            if decoder.faults and damage_s is None:
-                damage_s = time_s
-            yield Frame(picture, time_s)
-        if timeline.time_s is None:
-            raise EdgefaceError("none of its frames can be decoded. Check that it plays elsewhere")
-        if damage_s is None and decoder.faults:
-            damage_s = timeline.time_s
-        if damage_s is not None:
-            raise DamagedClipError(
-                f"{path} is damaged or cut off near {damage_s:.1f} s, so only what could be read "
-                "was used: copy or export it again"
-            )
+            if frame.time_s >= start_s:
+                yield frame
+        clip.check()
 
 
 def _ends_early(

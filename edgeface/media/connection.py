@@ -33,6 +33,8 @@ _CONTAINER_OPTIONS = {
     "analyzeduration": "100000",
     "fpsprobesize": "0",
     "fflags": "-genpts",
+    # HLS would start three segments back, and stay that late.
+    "live_start_index": "-1",
 }
 _RTSP_OPTIONS = {
     "allowed_media_types": "video",
@@ -62,10 +64,6 @@ _REASONS: dict[type[Exception] | tuple[type[Exception], ...], str] = {
 }
 
 
-def has_timed_out(heard_at: float) -> bool:
-    return time.monotonic() - heard_at >= TIMEOUT_S
-
-
 def explain(error: Exception) -> EdgefaceError:
     """FFmpeg's own messages quote the URL, so none of their text is passed on but the cause."""
     for kinds, reason in _REASONS.items():
@@ -80,9 +78,12 @@ class Connector:
 
     def __init__(self, typed_url: str) -> None:
         self._urls = readings(typed_url)
-        self._patience_s = LONGEST_START_S
+        self._patience_s, self._timeout_s = LONGEST_START_S, TIMEOUT_S
         if self._urls[0].startswith("rtsps:"):
             _exempt_from_proxy(host_of(self._urls[0]))
+
+    def has_timed_out(self, heard_at: float) -> bool:
+        return time.monotonic() - heard_at >= self._timeout_s
 
     def open(self) -> InputContainer:
         for url in self._urls:
@@ -114,16 +115,21 @@ class Connector:
                 url,
                 options=DECODER_OPTIONS,
                 container_options=_CONTAINER_OPTIONS | options,
-                timeout=(self._patience_s, TIMEOUT_S),
+                timeout=(self._patience_s, self._timeout_s),
                 **ANY_TAGS,
             )
         except Exception:
             if time.monotonic() < deadline:
                 raise
         else:
+            if container.format.name == "hls" and self._timeout_s < LONGEST_START_S:
+                # HLS is silent between segments, and FFmpeg takes a timeout only as it opens.
+                container.close()
+                self._timeout_s = LONGEST_START_S
+                return self._open(url, options)
             if time.monotonic() < deadline:
                 # A long wait on a camera that hangs would delay its return, so patience starts low.
-                self._patience_s = TIMEOUT_S
+                self._patience_s = self._timeout_s
                 return container
             container.close()
         # Depending on the protocol, FFmpeg reports a timeout as bad data, an exit, or not at all.

@@ -122,14 +122,20 @@ class PictureMaker:
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
         self._orientations: dict[int, Orientation] = {}
+        self._rotation = 0
 
     def __call__(self, frame: VideoFrame, pixel_aspect: float) -> Picture:
+        self._rotation = frame.rotation
+        return self.like_the_last(frame, pixel_aspect)
+
+    def like_the_last(self, frame: VideoFrame, pixel_aspect: float) -> Picture:
+        """For a frame from a second decoder, which was not told how the stream is turned."""
         skew = max(pixel_aspect, 1 / pixel_aspect)
         stretch = pixel_aspect if _MAX_PIXEL_ASPECT < skew <= MAX_ASPECT else 1
         # Reading side data ties a frame into a reference cycle, so it is not read from each.
-        orientation = self._orientations.get(frame.rotation)
+        orientation = self._orientations.get(self._rotation)
         if orientation is None:
-            orientation = self._orientations[frame.rotation] = Orientation(frame)
+            orientation = self._orientations[self._rotation] = Orientation(frame)
         layout = frame.format
         if layout.name in _SUBSAMPLING and stretch == 1 and frame.planes[0].line_size > 0:
             return YuvPicture(frame, orientation)

@@ -1,17 +1,22 @@
-"""The video of an open container, decoded on the calling thread, stepping over damage."""
+"""A stream's packets, and the frames that they become on the calling thread."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
 
 from edgeface.errors import EdgefaceError
 from edgeface.media.decoded import PictureMaker
-from edgeface.media.frame import MAX_FRAME_SIDE, Picture, check_frame_size
+from edgeface.media.frame import MAX_FRAME_SIDE, Frame, Picture, check_frame_size
+from edgeface.media.timing import LiveClock, Timeline
 
-Packet: TypeAlias = "av.Packet[Any]"
+AvPacket: TypeAlias = "av.Packet[Any]"
 
 # Stops FFmpeg from allocating a frame far past the limit, and from starting threads to probe it.
 DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2), "threads": "1"}
@@ -19,80 +24,173 @@ DECODER_OPTIONS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2), "threads": "1"}
 ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
+# Frames a second, for a stream that states neither times nor a rate. FFmpeg assumes the same.
+_USUAL_FPS = 25
+# The unit of the timestamps that are written into packets here.
+_TICK_S = 1e-6
+# The codecs of cameras: those whose every frame stands alone, and those whose keyframes do.
+_STILLS, _WITH_KEYFRAMES = {"mjpeg", "png"}, {"h264", "hevc"}
 
 
-# Packets that may be held back in a hurry, so that rare keyframes cannot blind a camera for long.
-_MOST_HELD = 30
+@dataclass(frozen=True, slots=True)
+class Packet:
+    """One compressed frame."""
+
+    data: AvPacket
+    decoder: "Decoder"
+    # On the stream's own clock, which tells how far apart two frames were taken.
+    stamp_s: float
+    # As a Frame's: its arrival when live, else its position in the clip.
+    time_s: float
+    # How much later than usual it arrived.
+    lag_s: float = 0
+
+    @property
+    def is_keyframe(self) -> bool:
+        return self.data.is_keyframe or self.decoder.has_stills
+
+    @property
+    def may_be_skipped(self) -> bool:
+        """Not if it starts with neither a start code nor a length: decoding reports the damage."""
+        first = int.from_bytes(memoryview(self.data)[:4])
+        is_framed = 0 < first < self.data.size or first >> 8 == 1
+        return self.decoder.has_stills or (self.decoder.has_keyframes and is_framed)
 
 
-@dataclass(slots=True)
-class Hurry:
-    """While it is on, a decoder does only what it must. It counts the frames that it leaves out."""
+def video_of(container: InputContainer) -> av.VideoStream:
+    """Raises EdgefaceError with a message that follows the source's name."""
+    # A song's cover is a video stream to FFmpeg.
+    for stream in container.streams.video:
+        if not stream.disposition & av.stream.Disposition.attached_pic:
+            if stream.codec_context is None:
+                raise EdgefaceError("its video is in an unknown format: use H.264, H.265 or MJPEG")
+            check_frame_size(stream.codec_context.width, stream.codec_context.height)
+            return stream
+    raise EdgefaceError("it holds no video: give a recording or a camera's stream")
 
-    on: bool = False
-    dropped: int = 0
+
+def new_codec(name: str) -> VideoCodecContext:
+    return _on_one_thread(cast(VideoCodecContext, av.CodecContext.create(name, "r")))
+
+
+def _on_one_thread(codec: VideoCodecContext) -> VideoCodecContext:
+    """Threads would cost more CPU in all, and each would hold a live frame back."""
+    codec.options, codec.thread_count = dict(DECODER_OPTIONS), 1
+    return codec
 
 
 class Decoder:
-    """Raises EdgefaceError with a message that follows the source's name."""
+    """Steps over damage. One thread may make the packets while another decodes them."""
 
-    def __init__(self, container: InputContainer, hurry: Hurry | None = None) -> None:
-        # A song's cover is a video stream to FFmpeg.
-        videos = [
-            stream
-            for stream in container.streams.video
-            if not stream.disposition & av.stream.Disposition.attached_pic
-        ]
-        if not videos:
-            raise EdgefaceError("it holds no video: give a recording or a camera's stream")
-        self.stream = videos[0]
-        if self.stream.codec_context is None:
-            raise EdgefaceError("its video is in an unknown format: use H.264, H.265 or MJPEG")
-        check_frame_size(self.stream.codec_context.width, self.stream.codec_context.height)
+    def __init__(self, stream: av.VideoStream | None = None) -> None:
+        """With no stream, it decodes JPEGs."""
         # These outlive the container, which another thread may close.
-        self._codec, self._tick_s = self.stream.codec_context, self.stream.time_base
-        self._aspect = self.stream.sample_aspect_ratio
+        self._codec = _on_one_thread(stream.codec_context) if stream else new_codec("mjpeg")
+        self._aspect = stream and stream.sample_aspect_ratio
         self._picture = PictureMaker()
-        # Threads would cost more CPU in all, and each would hold a live frame back.
-        self._codec.options = dict(DECODER_OPTIONS)
-        self._codec.thread_count = 1
-        self.faults = 0
-        self._hurry = hurry or Hurry()
-        self._held: list[Packet] = []
+        self.has_stills = self._codec.name in _STILLS
+        self.has_keyframes = self._codec.name in _WITH_KEYFRAMES
+        self.timeline = Timeline(1 / float((stream and stream.guessed_rate) or _USUAL_FPS))
+        self._clock: LiveClock | None = None
+        self._numbers = itertools.count()
+        self._time_s, self._restarted_s = 0.0, -math.inf
+        self._blind_since_s: float | None = None
+        # The time of the newest frame, if there has been one.
+        self.frame_s: float | None = None
+        # The time of the first fault, not counting those before `faults_from_s`.
+        self.damage_s: float | None = None
+        self.faults_from_s = -math.inf
 
-    def takes(self, packet: Packet) -> bool:
-        # An empty packet would tell the decoder that the stream has ended.
-        return bool(packet.size) and packet.stream is self.stream
+    @property
+    def blind_s(self) -> float:
+        """For how long it has been given packets and has made no picture."""
+        since_s = self._blind_since_s
+        return 0 if since_s is None else self._time_s - since_s
 
-    def decode(self, packet: "Packet | None") -> Iterator[tuple[Picture, float | None]]:
-        """The pictures that a packet completes, with their timestamps in seconds. None flushes."""
-        if packet and self._holds(packet):
-            return
+    def recorded(self, data: AvPacket) -> Packet:
+        """A packet of a clip."""
+        data.pts, data.dts = (
+            None if ticks is None else round(ticks * float(data.time_base) / _TICK_S)
+            for ticks in (data.pts, data.dts)
+        )
+        counted = round(next(self._numbers) * self.timeline.period_s / _TICK_S)
+        if data.pts is None and data.dts is None:
+            data.dts = counted
+        stamp_s = _TICK_S * ((data.dts or 0) if data.pts is None else data.pts)
+        return self._checked(Packet(data, self, stamp_s, self.timeline.estimate(stamp_s)))
+
+    def arrived(self, data: AvPacket, arrival_s: float, *, stamped: bool = True) -> Packet:
+        """A packet of a live stream, whose timestamps FFmpeg makes up unless it is `stamped`."""
+        self._clock = self._clock or LiveClock()
+        own_s = data.pts * float(data.time_base) if stamped and data.pts is not None else None
+        stamp_s, lag_s = self._clock.read(own_s, arrival_s)
+        data.pts, data.dts = round(stamp_s / _TICK_S), None
+        return self._checked(Packet(data, self, data.pts * _TICK_S, arrival_s, lag_s))
+
+    def decode(self, packet: Packet | None) -> Iterator[tuple[Frame, float | None]]:
+        """The frames that a packet completes, each with its timestamp. None ends the stream."""
+        if packet:
+            # B-frames that follow a keyframe but are shown before it need what was skipped.
+            if packet.stamp_s < self._restarted_s and not packet.is_keyframe:
+                return
+            if packet.stamp_s != self._restarted_s:
+                self._restarted_s = -math.inf
+            self._time_s = packet.time_s
+            self._blind_since_s = self._blind_since_s or packet.time_s
         try:
-            # Their pictures are out of date, but the next is predicted from them.
-            while self._held:
-                self._codec.decode(self._held.pop(0))
-            frames = self._codec.decode(packet)
+            frames = self._codec.decode(packet.data if packet else None)
         except av.FFmpegError:
-            self.faults += 1
+            self._note_fault(self._time_s)
             return
+        if not packet:
+            self._codec.flush_buffers()
         for frame in frames:
-            check_frame_size(frame.width, frame.height)
-            self.faults += frame.is_corrupt
-            aspect = float(self._aspect or self._codec.sample_aspect_ratio or 1)
-            stamp, tick_s = frame.best_effort_timestamp, self._tick_s
-            yield (
-                self._picture(frame, aspect),
-                float(stamp * tick_s) if tick_s and stamp is not None else None,
-            )
+            self._blind_since_s = None
+            ticks = frame.best_effort_timestamp
+            stamp_s = None if ticks is None else ticks * _TICK_S
+            time_s = self._time_s if self._clock else self.timeline.place(stamp_s)
+            self.frame_s = time_s
+            if frame.is_corrupt:
+                self._note_fault(time_s)
+            yield Frame(self._picture(frame, self._pixel_aspect(frame)), time_s), stamp_s
 
-    def _holds(self, packet: Packet) -> bool:
-        """In a hurry, keep a packet undecoded: the next keyframe may make it needless."""
-        if packet.is_keyframe:
-            self._held.clear()
-        # Where frames are reordered, a keyframe would only come out after later ones.
-        elif self._hurry.on and len(self._held) < _MOST_HELD and not self._codec.has_b_frames:
-            self._held.append(packet)
-            self._hurry.dropped += 1
-            return True
-        return False
+    def glance(self, keyframe: Packet) -> Picture | None:
+        """A keyframe's picture, if it is whole. Decoding can go on from where it was."""
+        codec = self._codec if self.has_stills else self._spare_codec
+        try:
+            frames = codec.decode(keyframe.data)
+            if not self.has_stills:
+                frames += codec.decode(None)
+        except av.FFmpegError:
+            return None
+        finally:
+            codec.flush_buffers()
+        if len(frames) != 1 or frames[0].is_corrupt:
+            return None
+        return self._picture.like_the_last(frames[0], self._pixel_aspect(frames[0]))
+
+    def restart(self, keyframe: Packet) -> None:
+        """Forget the frames so far, since decoding will go on from this keyframe."""
+        self._codec.flush_buffers()
+        self._restarted_s, self._blind_since_s = keyframe.stamp_s, None
+
+    def _checked(self, packet: Packet) -> Packet:
+        if packet.data.is_corrupt:
+            self._note_fault(packet.time_s)
+        return packet
+
+    def _note_fault(self, time_s: float) -> None:
+        if self.damage_s is None and time_s >= self.faults_from_s:
+            self.damage_s = time_s
+
+    @cached_property
+    def _spare_codec(self) -> VideoCodecContext:
+        codec = new_codec(self._codec.name)
+        codec.extradata = self._codec.extradata
+        # Smoothing the edges of blocks takes time, and makes no difference to their brightness.
+        codec.options |= {"skip_loop_filter": "all"}
+        return codec
+
+    def _pixel_aspect(self, frame: av.VideoFrame) -> float:
+        check_frame_size(frame.width, frame.height)
+        return float(self._aspect or self._codec.sample_aspect_ratio or 1)

@@ -1,24 +1,39 @@
 """Cameras on the network."""
 
+import logging
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
+import av
 from av.container import InputContainer
+from av.format import Flags
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.backlog import Backlog
+from edgeface.media.backlog import PATIENCE_S, Backlog
 from edgeface.media.connection import Connector, explain
-from edgeface.media.decoder import Decoder, Hurry
+from edgeface.media.decoder import AvPacket, Decoder, Packet, video_of
 from edgeface.media.frame import Frame
 
-# Seconds of packets without a picture. Cameras' "smart" codecs leave up to 20 s between keyframes.
+log = logging.getLogger(__name__)
+
+# Seconds of packets without a picture after which the user is told why.
+KEYFRAME_WAIT_S = 2.0
+AWAITS_KEYFRAME = (
+    "connected, and waiting for a keyframe: to start sooner, turn off the camera's smart codec "
+    "(such as H.264+) or shorten its I-frame interval"
+)
+# Seconds for a keyframe to give a picture.
 _NO_PICTURE_S = 30.0
 # Seconds between requests for a snapshot: the 5 frames a second that name a passer-by.
 _POLL_S = 0.2
 # Frames after which live MP4 is opened afresh, two hours or so: FFmpeg keeps an index of them all,
 # measured at 130 bytes each.
 _MOST_MP4_FRAMES = 200_000
+# Formats that deliver a second or more of frames at once, as one fragment. It is played in this
+# share of its length, so that it is over before the next one comes.
+_FRAGMENTED, _FRAGMENT_PACE = {"mp4", "hls"}, 0.9
 
 
 class NetworkCamera:
@@ -26,43 +41,98 @@ class NetworkCamera:
 
     def __init__(self, url: str) -> None:
         self._connector = Connector(url)
-        self.dropped = 0
-        self.hurry = Hurry()
+        self._backlog = Backlog()
 
-    def frames(self) -> Generator[Frame, None, None]:
+    @property
+    def dropped(self) -> int:
+        """The frames that the latest call of `frames` has left out to keep up."""
+        return self._backlog.dropped
+
+    def packets(self) -> Generator[Packet, None, None]:
         while True:
             next_poll_at = time.monotonic() + _POLL_S
-            yield from self._play(self._connector.open())
+            with self._connector.open() as container:
+                end = yield from self._play(container)
+            # Raised out here, it carries no trace of FFmpeg's error, which holds the password.
+            if end:
+                raise end
             time.sleep(max(0, next_poll_at - time.monotonic()))
 
-    def _play(self, container: InputContainer) -> Generator[Frame, None, None]:
-        """The frames of one answer. It returns if the camera is to be asked again."""
-        over_http, is_mp4 = container.name.startswith("http"), "mp4" in container.format.name
+    def frames(self) -> Generator[Frame, None, None]:
+        """Every frame. If they are taken too slowly, it skips ahead to a keyframe."""
+        backlog = self._backlog = Backlog(PATIENCE_S)
+        closed = threading.Event()
+        threading.Thread(target=self._fill, args=(backlog, closed), daemon=True).start()
+        told = False
         try:
-            decoder = Decoder(container, self.hurry)
-            # It would arrive as fast as the network goes, and then again for ever.
-            if over_http and _is_recording(container, decoder):
-                raise EdgefaceError("this URL is a recording: download it, and give the file")
-        except EdgefaceError:
-            container.close()
-            raise
-        pictures, deadline = 0, time.monotonic() + _NO_PICTURE_S
-        with closing(Backlog(container, decoder, self._count_dropped)) as backlog:
-            while taken := backlog.take(deadline - time.monotonic()):
-                packet, time_s = taken
-                for picture, _ in decoder.decode(packet):
-                    yield Frame(picture, time_s)
-                    pictures, deadline = pictures + 1, time.monotonic() + _NO_PICTURE_S
-                if is_mp4 and pictures >= _MOST_MP4_FRAMES:
-                    return
-        if not (over_http and pictures == 1 and isinstance(backlog.end, EOFError)):
-            raise explain(backlog.end or EOFError())
+            while True:
+                backlog.wait(None)
+                packet, _ = backlog.take() or (None, 0)
+                if isinstance(packet, Exception):
+                    raise packet
+                if isinstance(packet, Packet):
+                    yield from (frame for frame, _ in packet.decoder.decode(packet))
+                    if not told and (told := packet.decoder.blind_s > KEYFRAME_WAIT_S):
+                        log.warning("The camera is %s.", AWAITS_KEYFRAME)
+        finally:
+            closed.set()
 
-    def _count_dropped(self, frames: int) -> None:
-        self.dropped += frames
+    def _fill(self, backlog: Backlog, closed: threading.Event) -> None:
+        try:
+            with closing(self.packets()) as packets:
+                while not closed.is_set():
+                    backlog.put(next(packets))
+        except Exception as error:
+            backlog.put(error)
+
+    def _play(self, container: InputContainer) -> Generator[Packet, None, EdgefaceError | None]:
+        """The packets of one answer. Returns why it ended, unless it is to be asked for again."""
+        stream, kinds = video_of(container), container.format.name.split(",")
+        over_http = container.name.startswith("http")
+        # It would arrive as fast as the network goes, and then again for ever.
+        if over_http and _is_recording(container, stream):
+            return EdgefaceError("this URL is a recording: download it, and give the file")
+        decoder, count, keyframe_s = Decoder(stream), 0, None
+        stamped = not container.format.flags & Flags.no_timestamps.value  # type: ignore[operator]
+        # An empty packet would tell the decoder that the stream has ended.
+        arriving: Iterator[AvPacket] = (data for data in container.demux(stream) if data.size)
+        if not _FRAGMENTED.isdisjoint(kinds):
+            arriving = _paced(arriving, decoder.timeline.period_s)
+        end: Exception = EOFError()
+        heard_at = time.monotonic()
+        try:
+            for count, data in enumerate(arriving, 1):
+                # On a timeout, FFmpeg first hands over the stale frame that its parser holds.
+                if self._connector.has_timed_out(heard_at):
+                    break
+                yield (packet := decoder.arrived(data, time.time(), stamped=stamped))
+                heard_at = time.monotonic()
+                keyframe_s = keyframe_s or (packet.time_s if packet.is_keyframe else None)
+                if keyframe_s and min(decoder.blind_s, packet.time_s - keyframe_s) > _NO_PICTURE_S:
+                    return EdgefaceError(
+                        "the stream has no picture that can be decoded: set the camera to H.264 "
+                        "or MJPEG"
+                    )
+                if "mp4" in kinds and count >= _MOST_MP4_FRAMES:
+                    return None
+        except Exception as error:
+            end = error
+        if self._connector.has_timed_out(heard_at):
+            end = TimeoutError()
+        is_snapshot = over_http and count == 1 and isinstance(end, EOFError)
+        return None if is_snapshot else explain(end)
 
 
-def _is_recording(container: InputContainer, decoder: Decoder) -> bool:
+def _paced(packets: Iterator[AvPacket], period_s: float) -> Iterator[AvPacket]:
+    due_at = 0.0
+    for data in packets:
+        time.sleep(max(0, due_at - time.monotonic()))
+        length_s = min(float((data.duration or 0) * data.time_base) or period_s, 1)
+        due_at = max(due_at, time.monotonic() - length_s) + _FRAGMENT_PACE * length_s
+        yield data
+
+
+def _is_recording(container: InputContainer, stream: av.VideoStream) -> bool:
     # Live MP4 has a duration too, its first fragment's, but no size and no frames in its header.
-    live_mp4 = "mp4" in container.format.name and not container.size and not decoder.stream.frames
+    live_mp4 = "mp4" in container.format.name and not container.size and not stream.frames
     return bool(container.duration) and not live_mp4

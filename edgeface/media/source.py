@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
@@ -10,8 +11,8 @@ from typing import Protocol
 from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
-from edgeface.media.decoder import Hurry
+from edgeface.media.clip import Clip, DamagedClipError, clip_duration_s, every_frame, open_clip
+from edgeface.media.decoder import Packet
 from edgeface.media.frame import Frame
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam
@@ -39,18 +40,35 @@ class PacedClip:
     def __init__(self, path: AnyPath) -> None:
         clip_duration_s(path)  # Refuses what is missing or is no video, before anything starts.
         self.path = path
-        self.hurry = Hurry()
+        self._played: tuple[Clip, float] | None = None
+
+    def packets(self) -> Generator[Packet, None, None]:
+        with _for_good(), open_clip(self.path) as clip:
+            steady_s, unix_s = time.monotonic(), time.time()
+            self._played = clip, unix_s
+            for data, due_s in clip.schedule():
+                time.sleep(max(0, steady_s + due_s - time.monotonic()))
+                yield clip.decoder.arrived(data, unix_s + due_s)
 
     def frames(self) -> Generator[Frame, None, None]:
-        started: tuple[float, float] | None = None
-        try:
-            for frame in read_clip(self.path, hurry=self.hurry):
-                steady_s, unix_s = started = started or (time.monotonic(), time.time())
-                time.sleep(max(0, steady_s + frame.time_s - time.monotonic()))
-                yield Frame(frame.picture, unix_s + frame.time_s)
-        except EdgefaceError as error:
-            # Unlike a camera, a file will be no better at the next try.
-            raise DamagedClipError(str(error)) from error
+        with _for_good():
+            yield from every_frame(self.packets())
+            self.check()
+
+    def check(self) -> None:
+        """Raise what was wrong with the file, once its packets have been decoded."""
+        if self._played:
+            clip, began_s = self._played
+            clip.check(began_s)
+
+
+@contextmanager
+def _for_good() -> Iterator[None]:
+    """Unlike a camera, a file will be no better at the next try."""
+    try:
+        yield
+    except EdgefaceError as error:
+        raise DamagedClipError(str(error)) from error
 
 
 def split_name(text: str) -> tuple[str | None, str]:
@@ -85,6 +103,13 @@ def open_source(
             + (": the NAME of NAME=SOURCE takes letters, digits, _ and -" if "=" in text else "")
         )
     return PacedClip(path)
+
+
+def arrivals(source: Source) -> Iterable[Packet | Frame | Pixels]:
+    """What a source gives, still compressed if it is one of ours."""
+    if isinstance(source, Webcam | NetworkCamera | PacedClip):
+        return source.packets()
+    return source.frames()
 
 
 def as_frame(given: Frame | Pixels) -> Frame:

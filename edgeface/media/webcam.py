@@ -4,11 +4,14 @@ import logging
 import sys
 import time
 from collections.abc import Generator
+from contextlib import closing
 from itertools import count
 
+import av
 import cv2
 
 from edgeface.errors import EdgefaceError
+from edgeface.media.decoder import Decoder, Packet
 from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 
 log = logging.getLogger(__name__)
@@ -51,7 +54,17 @@ class Webcam:
         self._opened = self._opened or self._open()
 
     def frames(self) -> Generator[Frame, None, None]:
+        with closing(self.packets()) as given:
+            for each in given:
+                if isinstance(each, Frame):
+                    yield each
+                else:
+                    yield from (frame for frame, _ in each.decoder.decode(each))
+
+    def packets(self) -> Generator[Packet | Frame, None, None]:
+        """The camera's own JPEGs where the driver hands them over, and otherwise its frames."""
         capture, self._opened = self._opened or self._open(), None
+        decoder = Decoder()
         try:
             deadline = time.monotonic() + _WAKING_S
             for number in count():
@@ -61,6 +74,9 @@ class Webcam:
                     if time.monotonic() > deadline:
                         raise EdgefaceError(NO_FRAMES)
                     time.sleep(_RETRY_S)
+                if read[1].shape == (1, read[1].size):
+                    yield decoder.arrived(av.Packet(read[1].tobytes()), time.time())
+                    continue
                 picture = BgrPicture(read[1])
                 check_frame_size(picture.width, picture.height)
                 self._check_size_once(picture.width, picture.height)
@@ -90,11 +106,17 @@ class Webcam:
                 f"cannot open camera {self._device}: check that it is plugged in, that no other "
                 f"program has it, and that {_PERMISSION.get(sys.platform, 'this user may use it')}"
             )
+        accepted = False
         if sys.platform == "linux":
             # OpenCV prefers raw YUYV, of which USB 2 carries about 5 frames a second at 1080p. The
             # format decides which sizes exist, so it is set first. A camera may decline it.
-            capture.set(cv2.CAP_PROP_FOURCC, _MJPEG)
+            accepted = capture.set(cv2.CAP_PROP_FOURCC, _MJPEG)
         if self._size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
+        if accepted and capture.get(cv2.CAP_PROP_FOURCC) == _MJPEG:
+            # Each read then gives a JPEG as one row of bytes, to be decoded only if it is needed.
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+            sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+            self._check_size_once(*(round(capture.get(side)) for side in sides))
         return capture

@@ -15,6 +15,7 @@ from edgeface.media.clip_writer import ClipWriter
 from edgeface.model.model import Model, as_model
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.settings import Settings, load_settings
+from edgeface.runtime.watch import Watch
 from edgeface.vision.overlay import draw_faces
 
 # Enough of a clip to tell it from any other, without reading hours of it twice.
@@ -56,10 +57,11 @@ def replay(
             Pipeline(model, camera, device=device or settings.device, boot=_boot(clip), **options)
         )
         writer = stack.enter_context(_annotator(Path(annotate), clip)) if annotate else None
-        frames, time_s, damage = 0, 0.0, None
+        # An annotated clip needs every frame.
+        watch, damage = Watch(pipeline, sleeps=not annotate), None
         try:
-            for frame in stack.enter_context(closing(read_clip(clip, *span_s))):
-                frames, time_s = frames + 1, frame.time_s
+            for frame in stack.enter_context(closing(read_clip(clip, *span_s, watch.play))):
+                time_s = frame.time_s
                 yield from pipeline.process(frame.picture, time_s)
                 if writer:
                     writer.write(draw_faces(pipeline.picture.bgr(), pipeline.faces), time_s)
@@ -68,7 +70,8 @@ def replay(
         except DamagedClipError as error:
             damage = error
         yield from pipeline.flush()
-        fps = round((frames - 1) / (time_s - span_s[0]), 1) if time_s > span_s[0] else 0
+        time_s = min(watch.time_s, span_s[1])
+        fps = round((watch.frames - 1) / (time_s - span_s[0]), 1) if time_s > span_s[0] else 0
         yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
     if damage:
         raise damage

@@ -36,9 +36,16 @@ def open_camera(
     typed: str, config: AnyPath | None
 ) -> tuple[Webcam | NetworkCamera | PacedClip, Framing]:
     """One SOURCE, NAME=SOURCE or NAME of the settings, with the framing that they give it."""
+    source, camera = open_with_settings(typed, config)
+    return source, camera.framing
+
+
+def open_with_settings(
+    typed: str, config: AnyPath | None
+) -> tuple[Webcam | NetworkCamera | PacedClip, CameraSettings]:
     settings = load_settings(config) if config else Settings()
     if config and (camera := settings.cameras.get(typed)) and camera.source:
-        return _open_listed(typed, camera, Path(config).parent), camera.framing
+        return _open_listed(typed, camera, Path(config).parent), camera
     name, source = split_name(typed)
     if settings.cameras and name not in settings.cameras:
         raise WrongCallError(
@@ -46,7 +53,7 @@ def open_camera(
             "One that has no source there needs NAME=SOURCE"
         )
     camera = settings.camera(name or "")
-    return open_source(source, size=camera.size), camera.framing
+    return open_source(source, size=camera.size), camera
 
 
 def _open_listed(

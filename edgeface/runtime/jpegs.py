@@ -9,6 +9,7 @@ from edgeface.arrays import Pixels
 from edgeface.events.images import ImageKind
 from edgeface.events.types import Event, Identified, Left, Lingering, Stranger
 from edgeface.media.frame import Picture
+from edgeface.media.shrink import power_of_two_below
 from edgeface.rectangles import Box, Window
 from edgeface.runtime.pipeline import Pipeline
 
@@ -49,8 +50,9 @@ def head_of(picture: Picture, face: Box) -> Pixels | None:
 
 
 def preview(picture: Picture, time_s: float) -> Jpeg:
-    content = encode(fit_within(picture.bgr(), PREVIEW_PX))
-    return Jpeg("preview", content, time_s, (picture.width, picture.height))
+    size = picture.width, picture.height
+    block = power_of_two_below(min(max(size) / PREVIEW_PX, *size))
+    return Jpeg("preview", encode(fit_within(picture.bgr(block=block), PREVIEW_PX)), time_s, size)
 
 
 class _BestCrop(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgeface.files import AnyPath, file_signature
 from edgeface.model.model import Model, as_model
-from edgeface.runtime.frame_reader import reason_for
+from edgeface.runtime.reader import reason_for
 
 log = logging.getLogger(__name__)
 

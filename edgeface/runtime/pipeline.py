@@ -76,7 +76,7 @@ class Pipeline:
                 )
         if not linger_s > 0:
             raise WrongCallError(f"linger_s must be a number of seconds above 0, not {linger_s}")
-        self._framing = Framing(region, tuple(ignore), rotate, aspect)
+        self.framing = Framing(region, tuple(ignore), rotate, aspect)
         boot = boot or new_boot_id()
         self._address = {"device": device, "camera": camera, "boot": boot, "live": live}
         self._model = model = as_model(model)
@@ -109,7 +109,7 @@ class Pipeline:
         events = [] if 0 <= time - self._time_s <= _LONGEST_GAP_S else self.flush()
         self._time_s = time = float(time)
         self._frames += 1
-        self._picture = picture = self._framing.upright(picture)
+        self._picture = picture = self.framing.upright(picture)
 
         observer, tracker = self._observer_for(picture), self._tracker
         observations, found = observer.observe(picture, time, tracker.tracks, self._model)
@@ -125,6 +125,12 @@ class Pipeline:
             size = {"width": picture.width, "height": picture.height}
             events.append(Faces(**self._header("faces"), **size, faces=self.faces))
         return events
+
+    def pass_over(self, frames: int, time: float) -> None:
+        """Count frames up to this time that there was no need to look at."""
+        self._frames += frames
+        if self.is_idle:
+            self._time_s = max(self._time_s, time)
 
     def flush(self, cause: Cause = "ended") -> list[Event]:
         """End the open visits. Further frames start new ones."""
@@ -153,6 +159,17 @@ class Pipeline:
         if self._picture is None:
             raise WrongCallError("there is no picture before the first frame")
         return self._picture
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the scene has been searched, and no visit is open."""
+        return (
+            bool(self._observer and self._observer.gate.has_searched) and not self._tracker.tracks
+        )
+
+    def needs(self, time: float) -> bool:
+        """Whether the frame of this time would be looked at."""
+        return not (self._observer and self.is_idle) or self._observer.gate.is_due(time)
 
     @property
     def is_deciding(self) -> bool:
@@ -200,7 +217,7 @@ class Pipeline:
             for track in self._tracker.tracks:
                 track.lose_to_resizing(width / self._size[0], height / self._size[1])
             self._size = size
-            area, ignored = self._framing.area(picture), self._framing.ignored(picture)
+            area, ignored = self.framing.area(picture), self.framing.ignored(picture)
             self._observer = Observer(area, ignored)
         return self._observer
 

@@ -14,13 +14,13 @@ from edgeface.events.publisher import Publisher
 from edgeface.events.types import Event, TrackedFace
 from edgeface.files import AnyPath
 from edgeface.media.frame import Picture
-from edgeface.media.source import Source
+from edgeface.media.source import Source, open_source
 from edgeface.model.model import Model
-from edgeface.runtime.frame_reader import FrameReader
 from edgeface.runtime.jpegs import Jpeg, Snapshots
 from edgeface.runtime.model_watch import ModelWatch
 from edgeface.runtime.open_visits import OpenVisits
 from edgeface.runtime.pipeline import Pipeline, default_device, new_boot_id
+from edgeface.runtime.reader import CameraReader
 from edgeface.runtime.settings import CameraSettings
 from edgeface.runtime.worker import Worker
 
@@ -79,6 +79,11 @@ class Runner:
             )
         self._models = ModelWatch(model, provider)
         self._sources, self._cameras = dict(sources), cameras or {}
+        self._substreams = {
+            name: open_source(camera.substream)
+            for name, camera in self._cameras.items()
+            if camera.substream
+        }
         self._device = default_device() if device is None else device
         self._sinks = list(sinks)
         self._publishers = [sink for sink in self._sinks if isinstance(sink, Publisher)]
@@ -119,7 +124,8 @@ class Runner:
             self._attend(workers)
             for worker in workers:
                 worker.thread.start()
-                worker.reader.thread.start()
+                for stream in worker.reader.streams:
+                    stream.thread.start()
             try:
                 self._deliver_until_stopped(workers)
             finally:
@@ -135,11 +141,9 @@ class Runner:
         )
         self._visits[name] = OpenVisits(self._device, name, boot)
         snapshots = Snapshots() if self._viewers["snapshot"] else None
-        worker = Worker(
-            name, FrameReader(self._sources[name]), pipeline, self._models, self._post, snapshots
-        )
-        worker.wants_frame = self._display is not None
-        return worker
+        reader = CameraReader(name, self._sources[name], self._substreams.get(name))
+        shown = self._display is not None
+        return Worker(name, reader, pipeline, self._models, self._post, snapshots, shown=shown)
 
     def _post(self, camera: str, batch: Sequence[Event | Jpeg]) -> None:
         self._outbox.put((camera, batch))
@@ -210,7 +214,7 @@ class Runner:
         # Nothing can interrupt a frame. Whatever these cameras post from now on is never delivered.
         for worker in busy:
             visits = self._visits[worker.name]
-            self._deliver(worker.name, visits.end(self._models.model, worker.reader.dropped))
+            self._deliver(worker.name, visits.end(self._models.model, worker.dropped))
         deadline = time.monotonic() + _RELEASE_S
-        for worker in workers:
-            worker.reader.thread.join(max(0, deadline - time.monotonic()))
+        for stream in (stream for worker in workers for stream in worker.reader.streams):
+            stream.thread.join(max(0, deadline - time.monotonic()))

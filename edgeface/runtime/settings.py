@@ -81,6 +81,10 @@ def _text(given: object) -> str:
     return str(given).strip()
 
 
+def _stream(text: str, info: ValidationInfo) -> str:
+    return text if "://" in text else str(_beside_file(Path(text), info))
+
+
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     try:
         return Path(info.context or ".") / path.expanduser()
@@ -104,6 +108,7 @@ class _Table(BaseModel):
 
 class CameraSettings(_Table):
     source: _Text | None = Field(default=None, repr=False)
+    substream: Annotated[_Text, AfterValidator(_stream)] | None = Field(default=None, repr=False)
     region: Annotated[Region, BeforeValidator(_region)] | None = None
     size: Annotated[tuple[int, int], BeforeValidator(_size)] | None = None
     ignore: Annotated[tuple[Region, ...], BeforeValidator(_regions)] = ()
@@ -117,7 +122,7 @@ class CameraSettings(_Table):
 
     @property
     def pipeline_options(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"source", "size"}, exclude_none=True)
+        return self.model_dump(exclude={"source", "substream", "size"}, exclude_none=True)
 
 
 class Settings(_Table):
@@ -147,7 +152,7 @@ def load_settings(path: AnyPath) -> Settings:
         settings = Settings.model_validate(tables, context=path.parent)
     except ValidationError as error:
         raise EdgefaceError(f"{path}: {'; '.join(map(_explain, error.errors()))}") from None
-    sources = (camera.source or "" for camera in settings.cameras.values())
+    sources = (each or "" for c in settings.cameras.values() for each in (c.source, c.substream))
     if any("://" in source and _PASSWORD.search(source) for source in sources):
         _warn_once_if_shared(path)
     return settings

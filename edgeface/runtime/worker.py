@@ -3,23 +3,29 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from edgeface.errors import EdgefaceError
 from edgeface.events.types import Event, TrackedFace
+from edgeface.media.decoder import Packet
 from edgeface.media.frame import Frame, Picture
-from edgeface.runtime.frame_reader import FrameReader, reason_for
+from edgeface.media.network import AWAITS_KEYFRAME, KEYFRAME_WAIT_S
+from edgeface.media.source import PacedClip
 from edgeface.runtime.jpegs import PREVIEW_PERIOD_S, Jpeg, Snapshots, preview
 from edgeface.runtime.model_watch import ModelWatch
 from edgeface.runtime.open_visits import STOPPED
 from edgeface.runtime.pipeline import Pipeline
+from edgeface.runtime.reader import CameraReader, reason_for
+from edgeface.runtime.watch import Watch
 
 log = logging.getLogger(__name__)
 
 STATUS_PERIOD_S = 1.0
-# Seconds without a frame after which any source is offline. It is a second longer than a network
-# camera's own timeout, whose reason is the more exact.
-STALL_S = 6.0
+# Seconds without a frame after which any source is offline. It is longer than a network camera's
+# own timeout, whose reason is the more exact, and than the pause between two segments of HLS.
+STALL_S = 8.0
 _CONNECTING = "connecting"
+_STARTING = (_CONNECTING, AWAITS_KEYFRAME)
 
 
 class Worker:
@@ -28,15 +34,19 @@ class Worker:
     def __init__(
         self,
         name: str,
-        reader: FrameReader,
+        reader: CameraReader,
         pipeline: Pipeline,
         models: ModelWatch,
         send: Callable[[str, Sequence[Event | Jpeg]], None],
         snapshots: Snapshots | None,
+        *,
+        shown: bool = False,
     ) -> None:
+        """A camera that is `shown` in a window never sleeps."""
         self.name, self.reader = name, reader
         self._pipeline, self._models, self._send = pipeline, models, send
-        self._snapshots = snapshots
+        self._snapshots, self._shown = snapshots, shown
+        self._watch = Watch(pipeline, sleeps=not shown)
         self._model, self._model_error = models.model, models.error
         self._reason: str | None = _CONNECTING
         self._logged: str | None = None
@@ -45,9 +55,14 @@ class Worker:
         self._frames, self._fps = 0, 0.0
         self.thread = threading.Thread(target=self._run, name=f"edgeface-{name}", daemon=True)
         self.failure: str | None = None
-        # Set by the runner's thread, and the newest frame for it if it asks.
-        self.wants_preview = self.wants_frame = False
+        # Set by the runner's thread.
+        self.wants_preview = False
+        # The newest frame, for the runner's thread to show.
         self.frame: tuple[Picture, tuple[TrackedFace, ...]] | None = None
+
+    @property
+    def dropped(self) -> int:
+        return self.reader.dropped + self._watch.dropped
 
     def request_status(self) -> None:
         # Within its first second, a camera is about to have something better to say.
@@ -62,10 +77,16 @@ class Worker:
     def _run(self) -> None:
         self._last_frame_at = self._beat_at = time.monotonic()
         try:
-            while not (self._stopping or self.reader.is_drained()):
+            main = self.reader.main
+            while not (self._stopping or main.is_drained()):
                 self._step()
-            self.failure = self.reader.damage
-        except Exception as error:  # Not even its visits can be closed; the others carry on.
+            if not self._stopping:
+                self._process(self._watch.finish())
+                if main.damage:
+                    raise EdgefaceError(main.damage)
+                if isinstance(main.source, PacedClip):
+                    main.source.check()
+        except Exception as error:  # The other cameras carry on.
             self.failure = reason_for(error)
         self.reader.stop()
         if self.failure:
@@ -77,21 +98,24 @@ class Worker:
             self._send_status()
 
     def _step(self) -> None:
-        taken = self.reader.take(self._beat_at + STATUS_PERIOD_S - time.monotonic())
+        timeout_s = self._beat_at + STATUS_PERIOD_S - time.monotonic()
+        arrival, late_s = self.reader.take(timeout_s) or (None, 0)
         now = time.monotonic()
-        model, model_error = self._models.model, self._models.error
         # The `left` events of a swap come with a frame, and no status may run ahead of them.
-        if model is not self._model and (taken or self._reason is not None):
-            self._pipeline.set_model(model)
-            self._model, self._status_wanted = model, True
-        if model_error != self._model_error:
-            self._model_error, self._status_wanted = model_error, True
-        if isinstance(taken, Frame):
-            self._last_frame_at = now
-            self._process(taken)
-        elif taken:
-            self._go_offline(taken)
-        elif now - self._last_frame_at > STALL_S and self._reason in (None, _CONNECTING):
+        if self._pipeline.is_idle or self._reason is not None:
+            self._follow_model()
+        if self._models.error != self._model_error:
+            self._model_error, self._status_wanted = self._models.error, True
+        if isinstance(arrival, Packet | Frame):
+            self._last_frame_at, self._frames = now, self._frames + 1
+            self._process(
+                [arrival] if isinstance(arrival, Frame) else self._decode(arrival, late_s)
+            )
+        elif arrival:
+            self._process(self._watch.finish())
+            self._go_offline(reason_for(arrival))
+        elif now - self._last_frame_at > STALL_S and self._reason in (None, *_STARTING):
+            self._process(self._watch.wake())
             self._go_offline(f"no frames for {STALL_S:.0f} s: check the camera")
         if now >= self._beat_at + STATUS_PERIOD_S:
             self._fps = self._frames / (now - self._beat_at)
@@ -99,34 +123,57 @@ class Worker:
         if self._status_wanted:
             self._send_status()
 
-    def _process(self, frame: Frame) -> None:
-        events = []
+    def _follow_model(self) -> None:
+        if (model := self._models.model) is not self._model:
+            self._pipeline.set_model(model)
+            self._model, self._status_wanted = model, True
+
+    def _decode(self, packet: Packet, late_s: float) -> Iterable[Frame]:
+        for small in self.reader.small_packets():
+            self._watch.substream.feed(small)
+        yield from self._watch.feed(packet, late_s)
+        if glimpse := self._watch.glimpse:
+            self._watch.glimpse = None
+            self._send_preview(glimpse.picture, glimpse.time_s)
+        if self._reason is not None and packet.decoder.blind_s > KEYFRAME_WAIT_S:
+            self._go_offline(AWAITS_KEYFRAME)
+
+    def _process(self, frames: Iterable[Frame]) -> None:
         try:
-            events = self._pipeline.process(frame.picture, frame.time_s)
-            if self._snapshots:
-                self._snapshots.consider(self._pipeline, frame.time_s)
+            for frame in frames:
+                self._process_frame(frame)
+        except EdgefaceError as error:
+            self._go_offline(reason_for(error))
         except Exception as error:
             log.debug("%s failed on a frame", self.name, exc_info=True)
-            self._publish(events)
             self._go_offline(f"a frame could not be processed ({reason_for(error)})")
-            return
-        self.reader.pace(frame, attentive=self._pipeline.is_deciding)
-        self._publish(events)
-        self._frames += 1
+
+    def _process_frame(self, frame: Frame) -> None:
+        self._follow_model()
+        events = self._pipeline.process(frame.picture, frame.time_s)
+        try:
+            if self._snapshots:
+                self._snapshots.consider(self._pipeline, frame.time_s)
+        finally:
+            self._publish(events)
         if self._reason is not None:
             if self._logged:
                 log.info("%s is online.", self.name)
             self._reason, self._logged, self._status_wanted = None, None, True
-        if self.wants_frame:
+        if self._shown:
             self.frame = self._pipeline.picture, self._pipeline.faces
+        self._send_preview(self._pipeline.picture, frame.time_s)
+
+    def _send_preview(self, picture: Picture, time_s: float) -> None:
         if self.wants_preview and self._last_frame_at - self._preview_at >= PREVIEW_PERIOD_S:
             self._preview_at = self._last_frame_at
-            self._send(self.name, [preview(self._pipeline.picture, frame.time_s)])
+            self._send(self.name, [preview(picture, time_s)])
 
     def _go_offline(self, reason: str) -> None:
         self._publish(self._pipeline.flush("offline"))
         if reason != self._logged:
-            log.warning("%s is offline, and will be tried again: %s", self.name, reason)
+            state = "" if reason == AWAITS_KEYFRAME else "offline, and will be tried again: "
+            log.warning("%s is %s%s", self.name, state, reason)
             self._status_wanted = True
         self._reason = self._logged = reason
 
@@ -143,7 +190,7 @@ class Worker:
             online=online,
             reason=self._reason,
             fps=round(self._fps, 1) if online else 0.0,
-            dropped=self.reader.dropped,
+            dropped=self.dropped,
             model_error=self._model_error,
         )
         greeting, self._greeting = self._greeting, False

@@ -33,7 +33,7 @@ class Observer:
 
     def start_afresh(self) -> None:
         """Search the whole of the next frame. What was learned as scenery is kept."""
-        self._gate = MotionGate(self._area, self._ignored)
+        self.gate = MotionGate(self._area, self._ignored)
 
     def observe(
         self, picture: Picture, time_s: float, tracks: Sequence[Track], model: Model
@@ -48,7 +48,7 @@ class Observer:
         known = [seen.box for track in in_view if (seen := again.get(track, track.landmarks))]
         found = [
             seen
-            for seen in self._gate.scan(picture, time_s, known)
+            for seen in self.gate.scan(picture, time_s, known)
             if self._watched(seen) and not self._scenery.shows(picture.luma, seen.box)
         ]
         found = self._within_limit(found, len(known))
@@ -79,7 +79,7 @@ class Observer:
                     patch = PatchTracker(picture.luma, track.landmarks.box, velocity)
                 self._patches[track] = patch
         for track in earlier:
-            self._gate.search_again(track.landmarks.box)
+            self.gate.search_again(track.landmarks.box)
 
     def _follow(
         self, picture: Picture, time_s: float, tracks: list[Track], same_face: float

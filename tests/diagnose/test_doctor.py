@@ -7,7 +7,7 @@ import pytest
 import staging
 
 import edgeface
-from edgeface.diagnose import camera_check as surveying
+from edgeface.diagnose import cost_check
 from edgeface.diagnose.camera_check import check_camera
 from edgeface.diagnose.doctor import check_installation
 from tools.support.rig.mjpeg import mjpeg_camera
@@ -69,8 +69,42 @@ def test_a_camera_of_the_settings_is_judged_inside_its_region(cli, tmp_path, vie
 
 def test_capacity_follows_the_load(monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(4), raising=False)
-    assert "about 5 such cameras" in surveying._judge_load(0.5).text
-    assert "substream" in surveying._judge_load(1.2).advice
+    assert (
+        "about 4 such cameras that are always busy, or 20 " in cost_check.capacity(0.055, 0.5).text
+    )
+    assert "lower its resolution" in cost_check.capacity(0.1, 1.2).advice
+
+
+@pytest.fixture(scope="module")
+def hallway(tmp_path_factory, grace):
+    """One scene with frequent keyframes, with rare ones, and small."""
+    folder, images = tmp_path_factory.mktemp("hallway"), list(staging.standing(grace, 6.2))
+    staging.encode(folder / "often.mp4", images, 25, 25)
+    staging.encode(folder / "rarely.mp4", images, 25, 100)
+    staging.encode(folder / "small.mp4", (image[::4, ::4].copy() for image in images), 25, 100)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("settings", "subject", "level", "said"),
+    [
+        ("source = 'often.mp4'", "quiet", "ok", "% of a core"),
+        ("source = 'often.mp4'", "busy", "ok", "% of a core"),
+        ("source = 'rarely.mp4'", "quiet", "warn", "I-frame interval to 25"),
+        ("source = 'rarely.mp4'\nsubstream = 'small.mp4'", "quiet", "ok", "its substream"),
+        (
+            "source = 'often.mp4'\nsubstream = 'rtsp://127.0.0.1:{}/a'",
+            "substream",
+            "warn",
+            "refused",
+        ),
+    ],
+)
+def test_it_says_what_a_camera_costs_and_how_to_lower_that(hallway, settings, subject, level, said):
+    (hallway / "site.toml").write_text(f"[cameras.door]\n{settings.format(free_port())}")
+    findings = {each.subject: each for each in check_camera("door", config=hallway / "site.toml")}
+    assert findings[subject].level == level
+    assert said in f"{findings[subject].text} {findings[subject].advice}"
 
 
 def test_an_absent_camera_fails_with_its_reason():

@@ -10,9 +10,7 @@ import pytest
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
 from edgeface.media.clip_writer import ClipWriter
-from edgeface.media.decoder import Hurry
 from edgeface.rectangles import Window
-from tools.support.rig.scene import record as record_live
 
 
 @pytest.fixture(scope="module")
@@ -264,15 +262,3 @@ def test_a_clip_that_cannot_be_written_says_why(tmp_path, scene):
         ClipWriter(tmp_path / "no/a.mp4", 25) as w,
     ):
         w.write(scene, 0)
-
-
-def test_in_a_hurry_only_keyframes_are_decoded_and_what_follows_is_unharmed(tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
-    clip = record_live(tmp_path / "live.mp4", (np.roll(noise, n, 1) for n in range(40)), 10)
-    whole = {frame.time_s: frame.picture.bgr() for frame in read_clip(clip)}
-    hurry, seen = Hurry(on=True), []
-    for frame in read_clip(clip, hurry=hurry):
-        assert (frame.picture.bgr() == whole[frame.time_s]).all()
-        seen.append(round(frame.time_s, 1))
-        hurry.on = frame.time_s < 2
-    assert seen[:4] == [0, 1, 2, 2.1] and len(seen) + hurry.dropped == 40

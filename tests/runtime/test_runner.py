@@ -14,9 +14,10 @@ import edgeface
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Subscriber
 from edgeface.events.publisher import Publisher
+from edgeface.media import backlog
 from edgeface.media.frame import BgrPicture, Frame
 from edgeface.model.model import Model
-from edgeface.runtime import frame_reader, jpegs, worker
+from edgeface.runtime import jpegs, reader, worker
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.runner import Runner
 from edgeface.runtime.settings import CameraSettings
@@ -108,7 +109,7 @@ def test_a_dead_camera_disturbs_no_other_and_joins_when_it_appears(grace_model, 
         assert log.next("left", "yard").cause == "offline"
         assert log.next("status", "yard").reason == "unplugged"
     assert [(e.face.name, e.cause) for e in log.of("left", "door")] == [("Grace", "ended")]
-    assert absent.attempts[2] - absent.attempts[1] >= 2 * frame_reader.FIRST_PAUSE_S
+    assert absent.attempts[2] - absent.attempts[1] >= 2 * reader.FIRST_PAUSE_S
     assert sum("no such device" in record.message for record in caplog.records) == 1
 
 
@@ -187,16 +188,16 @@ def test_under_overload_the_newest_frame_is_used_and_every_camera_has_its_turn(
 
 
 def test_frames_that_come_in_a_bunch_are_not_dropped(monkeypatch, scene):
-    monkeypatch.setattr(frame_reader, "PATIENCE_S", DEADLINE_S)
+    monkeypatch.setattr(backlog, "PATIENCE_S", DEADLINE_S)
 
     class Bunch:
         def frames(self):
             return [Frame(BgrPicture(scene[0]), number) for number in range(3)]
 
-    bunch = frame_reader.FrameReader(Bunch())
-    bunch.thread.run()
-    assert [bunch.take(0).time_s for _ in range(3)] == [0, 1, 2]
-    assert (bunch.dropped, bunch.is_drained()) == (0, True)
+    bunch = reader.CameraReader("door", Bunch())
+    bunch.main.thread.run()
+    assert [bunch.take(0)[0].time_s for _ in range(3)] == [0, 1, 2]
+    assert (bunch.dropped, bunch.main.is_drained()) == (0, True)
 
 
 def test_a_frame_that_breaks_the_pipeline_takes_down_nothing_else(grace_model, scene):

@@ -46,7 +46,7 @@ def test_settings_read_the_same_as_windows_saves_them(tmp_path, encoding):
     ("old", "new", "message"),
     [
         ("region", "regoin", "unknown setting 'cameras.door.regoin': did you mean 'region'?"),
-        ('source = "', 'url = "', "unknown setting 'cameras.door.url': choose from source, region"),
+        ('source = "', 'url = "', "unknown setting 'cameras.door.url': choose from source, sub"),
         ("source = 0", "rotate = 45", "0, 90, 180 or 270"),
         ("source = 0", 'aspect = "16:9"', "one pixel's width over its height"),
         ("source = 0", "ignore = [[0, 0, 640, 480]]", "a list of rectangles"),

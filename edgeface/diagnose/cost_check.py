@@ -1,0 +1,126 @@
+"""What a camera costs when quiet and when busy, and how many like it this machine can carry."""
+
+import math
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+from edgeface.cores import usable_cores
+from edgeface.diagnose.doctor import Finding
+from edgeface.diagnose.sample import Sample
+from edgeface.media.decoder import Packet
+from edgeface.media.frame import Picture
+from edgeface.media.framing import Framing
+from edgeface.media.sleeper import CHECK_S, LOOK_S, Sleeper
+from edgeface.model.model import Model
+from edgeface.runtime.pipeline import Pipeline
+from edgeface.runtime.runner import MAX_CAMERAS
+from edgeface.tracking.change_grid import ChangeGrid
+from edgeface.tracking.lookout import GRID_CELLS
+
+# The share of the cores that cameras may take. At twice that, alerts are late but none is missed.
+_USABLE_CORES = 0.5
+# A camera that is mostly quiet is busy for this share of the time.
+_BUSY_SHARE = 0.1
+# Megabytes for the system and the libraries, and for each camera (35 measured at 640x480).
+_SYSTEM_MB, _CAMERA_MB = 500, 50
+# Naming a passer-by takes no more frames a second than this.
+_AMPLE_FPS = 10
+# A setting is worth changing if it saves this share of a camera's quiet cost.
+_WORTHWHILE = 0.4
+
+
+def check_cost(
+    sample: Sample, small: Sample | None, model: Model, framing: Framing
+) -> Iterator[Finding]:
+    """`small` is of the substream. The costs are shares of one core."""
+    receiving = sample.receiving_s / sample.duration_s
+    if small and (small.error or small.duration_s <= 0):
+        advice = "Until it works, the camera is watched without it."
+        yield Finding("warn", "substream", small.error or "it gives only one frame", advice)
+        small = None
+    small_cost = small.receiving_s / small.duration_s + _cost(small, small.frames()) if small else 0
+    with Pipeline(model, **asdict(framing)) as pipeline:
+        work = (pipeline.process(frame.picture, frame.time_s) for frame in sample.frames())
+        # The first frame is searched far more thoroughly than any other.
+        next(work, None)
+        busy = receiving + small_cost + _cost(sample, work)
+    decoding = _cost(sample, sample.frames())
+    finding, quiet = _judge_quiet(sample, framing, receiving, small_cost)
+    yield finding
+    text = f"{busy:.1%} of a core with what was in view, {decoding / busy:.0%} of that for decoding"
+    if sample.fps > 1.4 * _AMPLE_FPS:
+        text += f". {_AMPLE_FPS} frames a second are enough, and cost less"
+    yield Finding("ok", "busy", text)
+    yield capacity(min(quiet, busy), busy)
+
+
+def _judge_quiet(
+    sample: Sample, framing: Framing, receiving: float, small_cost: float
+) -> tuple[Finding, float]:
+    keys, interval_s = sample.keyframes, sample.keyframe_interval_s
+    asleep = receiving + _cost(sample, _slept_through(sample, framing))
+    if not (keys and keys[0].may_be_skipped):
+        return Finding("ok", "quiet", f"{asleep:.1%} of a core, as every frame is decoded"), asleep
+    glance_s = _cost(sample, map(keys[0].decoder.glance, keys)) * sample.duration_s / len(keys)
+    if small_cost:
+        quiet = receiving + small_cost + glance_s / CHECK_S
+        text = f"{quiet:.1%} of a core, with its substream"
+        if quiet < asleep:
+            return Finding("ok", "quiet", text), quiet
+        return Finding("warn", "quiet", text, f"Without `substream` it costs {asleep:.1%}."), quiet
+    text, best = f"{asleep:.1%} of a core", receiving + glance_s / LOOK_S
+    if interval_s < 1.5 * LOOK_S or best > (1 - _WORTHWHILE) * asleep:
+        return Finding("ok", "quiet", text), asleep
+    advice = (
+        f"Set the camera's I-frame interval to {round(sample.fps * LOOK_S)} frames and turn off "
+        f"any smart codec, for about {best:.1%}. Or give its small stream as `substream`."
+    )
+    text += f", since {interval_s:.0f} s passed without a keyframe"
+    return Finding("warn", "quiet", text, advice), asleep
+
+
+def _slept_through(sample: Sample, framing: Framing) -> Iterator[object]:
+    """The work of a camera that sees no change, whoever is really in view."""
+
+    def look(picture: Picture, _: float) -> bool:
+        upright = framing.upright(picture)
+        ChangeGrid(framing.area(upright), (), GRID_CELLS).changes(upright)
+        return False
+
+    sleeper = Sleeper(look, lambda _: True)
+    sample.rewind()
+    for each in sample.arrivals:
+        if isinstance(each, Packet):
+            yield from sleeper.feed(each)
+
+
+def _cost(sample: Sample, work: Iterable[object]) -> float:
+    began = time.process_time()
+    deque(work, maxlen=0)
+    return (time.process_time() - began) / sample.duration_s
+
+
+def capacity(quiet: float, busy: float) -> Finding:
+    cores, most = usable_cores(), MAX_CAMERAS
+    if sys.platform == "linux":
+        memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
+        most = min(most, max(1, math.floor((memory_mb - _SYSTEM_MB) / _CAMERA_MB)))
+    always, mostly_quiet = (
+        min(most, math.floor(_USABLE_CORES * cores / cost))
+        for cost in (busy, quiet + _BUSY_SHARE * (busy - quiet))
+    )
+    # A camera is decoded on one thread, however many cores there are.
+    if busy > 1 or not always:
+        text = f"{busy:.0%} of a core when busy, so alerts will be late"
+        return Finding(
+            "warn", "capacity", text, "On the camera, lower its resolution or frame rate."
+        )
+    text = (
+        f"this machine can carry about {always} such cameras that are always busy, "
+        f"or {mostly_quiet} that are quiet {1 - _BUSY_SHARE:.0%} of the time"
+    )
+    return Finding("ok", "capacity", text)

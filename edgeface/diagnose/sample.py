@@ -1,0 +1,118 @@
+"""A few seconds of a camera, kept as they arrived so that they can be played again and again."""
+
+import logging
+import math
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Self
+
+from edgeface.errors import EdgefaceError
+from edgeface.media.backlog import is_keyframe
+from edgeface.media.clip import open_clip
+from edgeface.media.decoder import Packet
+from edgeface.media.frame import Frame, Picture
+from edgeface.media.network import AWAITS_KEYFRAME, KEYFRAME_WAIT_S, NetworkCamera
+from edgeface.media.source import PacedClip
+from edgeface.media.webcam import Webcam
+
+log = logging.getLogger(__name__)
+
+# Seconds to wait for the first keyframe. A smart codec may leave a minute between two.
+_PATIENCE_S = 120.0
+# It ends early at this size, which a webcam's uncompressed frames reach in seconds.
+_MOST_BYTES = 300_000_000
+
+
+@dataclass(slots=True)
+class Sample:
+    # They begin with a keyframe.
+    arrivals: list[Packet | Frame] = field(default_factory=list)
+    # The CPU time that receiving them took.
+    receiving_s: float = 0
+    error: str | None = None
+
+    @classmethod
+    def of(cls, source: Webcam | NetworkCamera | PacedClip, seconds: float) -> Self:
+        """A file is read from its start, as fast as it goes."""
+        sample = cls()
+        given = _unpaced(source) if isinstance(source, PacedClip) else source.packets()
+        try:
+            with closing(given):
+                sample._fill(_from_first_keyframe(given), seconds)
+        except EdgefaceError as error:
+            sample.error = str(error)
+        return sample
+
+    def _fill(self, given: Iterator[Packet | Frame], seconds: float) -> None:
+        began, size = None, 0
+        for each in given:
+            # Counted from the first, which pays for connecting.
+            began = began or time.process_time()
+            self.arrivals.append(each)
+            self.receiving_s = time.process_time() - began
+            if isinstance(each, Packet):
+                size += each.data.size
+            else:
+                size += 3 * each.picture.width * each.picture.height
+            if self.duration_s >= seconds or size > _MOST_BYTES:
+                return
+
+    @property
+    def duration_s(self) -> float:
+        return self.arrivals[-1].time_s - self.arrivals[0].time_s
+
+    @property
+    def fps(self) -> float:
+        return (len(self.arrivals) - 1) / self.duration_s
+
+    @property
+    def keyframes(self) -> list[Packet]:
+        return [each for each in self.arrivals if isinstance(each, Packet) and each.is_keyframe]
+
+    @property
+    def keyframe_interval_s(self) -> float:
+        """The longest time without one."""
+        times = [each.time_s for each in (*self.keyframes, self.arrivals[-1])]
+        return max((later - earlier for earlier, later in pairwise(times)), default=0)
+
+    def frames(self) -> Iterator[Frame]:
+        self.rewind()
+        for each in self.arrivals:
+            if isinstance(each, Frame):
+                yield each
+            else:
+                yield from (frame for frame, _ in each.decoder.decode(each))
+        if self.arrivals and isinstance(last := self.arrivals[-1], Packet):
+            yield from (frame for frame, _ in last.decoder.decode(None))
+
+    def rewind(self) -> None:
+        for first in self.keyframes[:1]:
+            first.decoder.restart(first)
+
+    def stills(self, count: int) -> list[Picture]:
+        """Up to this many, evenly spread."""
+        step = math.ceil(len(self.arrivals) / count)
+        return [frame.picture for number, frame in enumerate(self.frames()) if number % step == 0]
+
+
+def _unpaced(source: PacedClip) -> Generator[Packet, None, None]:
+    with open_clip(source.path) as clip:
+        yield from (clip.decoder.arrived(data, due_s) for data, due_s in clip.schedule())
+
+
+def _from_first_keyframe(given: Iterator[Packet | Frame]) -> Iterator[Packet | Frame]:
+    began_s, told = None, False
+    for each in given:
+        if is_keyframe(each):
+            yield each
+            yield from given
+            return
+        began_s = each.time_s if began_s is None else began_s
+        if each.time_s - began_s > _PATIENCE_S:
+            break
+        if not told and (told := each.time_s - began_s > KEYFRAME_WAIT_S):
+            log.warning("The camera is %s.", AWAITS_KEYFRAME)
+    raise EdgefaceError("no keyframe came: set the camera to H.264 or H.265, with no smart codec")

@@ -1,0 +1,52 @@
+"""A camera's small stream, which keeps watch while its large one lies undecoded."""
+
+import math
+
+from edgeface.media.decoder import Packet
+from edgeface.media.sleeper import CHECK_S
+from edgeface.runtime.pipeline import Pipeline
+from edgeface.tracking.lookout import Lookout
+
+# Seconds between looks. They are frequent because waking takes longer: there is more to decode.
+_LOOK_S = 0.48
+# Seconds by which either stream may be behind the other.
+_SKEW_S = 2.0
+# A look that is older than this, in seconds, vouches for nothing.
+_FRESH_S = 1.5
+
+
+class Substream:
+    """Until it is fed, and whenever it fails or lags, the main stream looks out for itself."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._lookout = Lookout(pipeline.framing)
+        self._looked_s = self._quiet_until_s = self._changed_s = -math.inf
+        # When the main stream showed a change that this one has not.
+        self._missed_s: float | None = None
+
+    def feed(self, packet: Packet) -> None:
+        due = abs(packet.time_s - self._looked_s) >= _LOOK_S
+        if packet.decoder.has_stills and not due:
+            return
+        for frame, _ in packet.decoder.decode(packet):
+            # While a visit is open the camera is awake anyway, and must not take people for leaves.
+            if due and self._pipeline.is_idle:
+                self._looked_s, self._quiet_until_s = frame.time_s, frame.time_s - packet.lag_s
+                width = self._pipeline.picture.width
+                if self._lookout.sees_change(frame.picture, frame.time_s, width):
+                    self._changed_s = frame.time_s
+                    if self._missed_s is not None and frame.time_s - self._missed_s <= _SKEW_S:
+                        self._missed_s = None
+
+    def expect_change(self, time_s: float) -> None:
+        """The main stream has shown a change. A substream that is frozen or far behind will not."""
+        agrees = time_s - self._changed_s <= CHECK_S + _SKEW_S
+        self._missed_s = None if agrees else time_s
+
+    def covers(self, packet: Packet) -> bool:
+        """Whether it can be relied on to notice a change in the main stream's latest frames."""
+        return self._missed_s is None and abs(packet.time_s - self._quiet_until_s) <= _FRESH_S
+
+    def wakes(self, packet: Packet) -> bool:
+        return 0 <= packet.time_s - self._changed_s <= _SKEW_S

@@ -1,0 +1,106 @@
+"""Deciding from an occasional picture whether a camera has to wake."""
+
+import math
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Pixels
+from edgeface.media.frame import Picture
+from edgeface.media.framing import Framing
+from edgeface.rectangles import Window
+from edgeface.tracking.change_grid import ChangeGrid, patches
+from edgeface.tracking.motion_gate import FAINT_SCORE
+from edgeface.vision.detector import DetectorInput
+from edgeface.vision.finder import confirm
+from edgeface.vision.tiles import tiles
+
+# Finer than the motion gate's grid, since that has five chances in a second and this has one.
+GRID_CELLS = 128
+# Each look forgets this share of the changes that were too small to count, such as dusk's.
+_FADE = 0.5
+# A cell's unrest rises by 1 in each second in which it changes, and keeps this share a second.
+_SECOND_S, _UNREST_KEPT = 0.9, 0.95
+# The unrest after 3 s of change, at which a strip that is too thin for a head is taken for a
+# clock, and after 6 s, at which a larger place is taken for leaves, rain or a screen.
+_CLOCK_UNREST, _LEAVES_UNREST = 2.5, 5.0
+# Unrest spreads sideways by this share of the picture, from a clock's seconds to its minutes.
+_SPREAD = 1 / 16
+# The height of the smallest head that can be found, as a share of the detector's view.
+_HEAD_SHARE = 1.5 / 20
+# Made-up leaves scored under this. On a substream, a face may be too small for the mesh to confirm.
+_LIKELY_SCORE = 0.6
+
+
+class Lookout:
+    """Any change wakes the camera, except where the scene never rests. There it takes a face."""
+
+    def __init__(self, framing: Framing) -> None:
+        self._framing = framing
+        self._size = (0, 0)
+
+    def sees_change(self, picture: Picture, time_s: float, full_width: int | None = None) -> bool:
+        """For a substream's picture, `full_width` is that of the main stream's, when upright."""
+        picture = self._framing.upright(picture)
+        if (picture.width, picture.height) != self._size:
+            self._start_afresh(picture)
+            return True
+        changed = self._grid.changes(picture, fade=_FADE)
+        found, unrest = patches(changed), self._unrest
+        self._learn(found, time_s)
+        if not found.any():
+            return False
+        views = self._views((full_width or picture.width) / picture.width)
+        leaves = _grown(unrest >= _LEAVES_UNREST, 3, 3)
+        changed &= ~self._strips(unrest >= _CLOCK_UNREST, max(views[-1].width, views[-1].height))
+        return bool(patches(changed & ~leaves).any()) or self._shows_face(picture, changed, views)
+
+    def _start_afresh(self, picture: Picture) -> None:
+        self._size, self._area = (picture.width, picture.height), self._framing.area(picture)
+        self._grid = ChangeGrid(self._area, self._framing.ignored(picture), GRID_CELLS)
+        self._recent: Pixels = np.zeros_like(self._grid.changes(picture, fade=1))
+        self._unrest: Pixels = self._recent.astype(np.float32)
+        self._learned_s = -math.inf
+
+    def _learn(self, found: Pixels, time_s: float) -> None:
+        self._recent |= found
+        if abs(time_s - self._learned_s) >= _SECOND_S:
+            # `patches` marks only the last cell of each square.
+            cells = cv2.dilate(self._recent.view(np.uint8), np.ones((2, 2)), anchor=(0, 0))
+            spread = 2 * round(_SPREAD * self._size[0] / self._grid.block) + 1
+            self._unrest = self._unrest * _UNREST_KEPT + _grown(cells, 1, spread)
+            self._learned_s, self._recent = time_s, np.zeros_like(found)
+
+    def _views(self, scale: float) -> list[Window]:
+        """The detector's tiles of the main stream, in this picture's pixels."""
+        full = Window(*(round(edge * scale) for edge in self._area))
+        return [Window(*(round(edge / scale) for edge in tile)) for tile in tiles(full)]
+
+    def _strips(self, restless: Pixels, view_px: int) -> Pixels:
+        """The restless cells but for those of places as tall as a head."""
+        head = np.ones((round(_HEAD_SHARE * view_px / self._grid.block) + 1, 1), np.uint8)
+        # The picture's edge is no evidence that a place goes on beyond it.
+        tall = cv2.erode(restless.view(np.uint8), head, borderValue=(0,))
+        return np.asarray(restless & ~_grown(tall, len(head) + 1, 1))
+
+    def _shows_face(self, picture: Picture, changed: Pixels, views: list[Window]) -> bool:
+        if not (changed := patches(changed)).any():
+            return False
+        whole, *parts = views
+        for window in (whole, *(parts[index] for index in self._grid.cover(changed, parts))):
+            view = DetectorInput(picture, window)
+            proposals = [
+                each
+                for gamma in view.gammas()
+                for each in view.detect(gamma)
+                if each.score >= FAINT_SCORE and changed[self._grid.cells_under(each.box)].any()
+            ]
+            if any(each.score >= _LIKELY_SCORE for each in proposals):
+                return True
+            if confirm(picture, proposals, []):
+                return True
+        return False
+
+
+def _grown(cells: Pixels, rows: int, columns: int) -> Pixels:
+    return cv2.dilate(cells.view(np.uint8), np.ones((rows, columns), np.uint8)).view(bool)
