@@ -1,5 +1,6 @@
 """Finding faces: the detector proposes places, and the mesh checks and measures each."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from edgeface.vision.detector import DetectorInput, mesh_square_of, unread
 from edgeface.vision.landmarks import SAME_FACE_OVERLAP, FaceLandmarks
 from edgeface.vision.mesh import measure
 from edgeface.vision.networks import Detection
+from edgeface.vision.profile import find_profile
 from edgeface.vision.tiles import group_tiles, tiles
 
 MAX_FACES = 200
@@ -23,6 +25,9 @@ _SURE_PRESENCE = 9.9
 _WORTH_CLOSE_UP_SCORE = 0.45
 _WORTH_CLOSE_UP_PX = 40
 _CLOSE_UP_FACES = 3.5
+# If the mesh cannot read the close-up either, it needs this score, or must prove to be a profile.
+# Faces in painted masks had it, and many of the things that passed a close-up did not.
+_UNREAD_SCORE = 0.6
 # Either of these keeps a face that is already being followed.
 _STILL_THERE_PRESENCE = 2
 _STILL_THERE_SCORE = 0.45
@@ -89,10 +94,12 @@ def confirm(
     """The faces that these proposals add to the known ones, up to one past MAX_FACES."""
     found: list[FaceLandmarks] = []
     taken = list(known)
-    # The surest first: a doubtful one may be a nose taken for a whole face.
-    for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
+    # The surest first: a doubtful one may be a nose taken for a whole face. Profiles come last, so
+    # that none takes the place of a face that the mesh can read.
+    ranked = sorted(proposals, key=lambda proposal: -proposal.score)
+    for check, proposal in itertools.product((_check, _check_profile), ranked):
         if len(taken) <= MAX_FACES and is_new(proposal.box, taken):
-            landmarks = _check(picture, proposal)
+            landmarks = check(picture, proposal)
             if landmarks and is_new(landmarks.box, taken):
                 found.append(landmarks)
                 taken.append(landmarks.box)
@@ -139,7 +146,15 @@ def _check(picture: Picture, proposal: Detection) -> FaceLandmarks | None:
     if faint and not landmarks:
         return None
     closer = _close_up(picture, proposal.box, _SURE_SCORE)
-    return closer and (landmarks or _read(picture, closer) or unread(closer))
+    if closer is None:
+        return None
+    read = landmarks or _read(picture, closer)
+    return read or (unread(closer) if proposal.score >= _UNREAD_SCORE else None)
+
+
+def _check_profile(picture: Picture, proposal: Detection) -> FaceLandmarks | None:
+    profile = find_profile(picture, proposal)
+    return profile and (_read(picture, profile) or unread(profile))
 
 
 def _right_way_up(

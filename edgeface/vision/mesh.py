@@ -4,16 +4,14 @@ import cmath
 import math
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from edgeface.arrays import Floats
 from edgeface.media.frame import Picture
 from edgeface.rectangles import Box, RotatedSquare
-from edgeface.vision.crop import similarity, warp
 from edgeface.vision.landmarks import FaceLandmarks
-from edgeface.vision.light import face_gamma, lifted
-from edgeface.vision.networks import SIDE, read_mesh
+from edgeface.vision.networks import read_mesh
+from edgeface.vision.square_view import SquareView
 
 # The mesh was trained on squares this much larger than the face.
 MARGIN = 1.5
@@ -50,21 +48,15 @@ def measure(
 
 def _read(picture: Picture, square: RotatedSquare) -> tuple[FaceLandmarks, RotatedSquare]:
     """What the mesh sees in a square, and the square that it would have liked."""
-    # With points as complex numbers, a turn and a scale are one multiplication.
-    step = cmath.rect(square.side / SIDE, square.roll_rad)
-    origin = complex(square.x, square.y) - step * complex(SIDE, SIDE) / 2
-    # The mesh counts from a pixel's corner, and OpenCV from its middle.
-    view = warp(picture, similarity(step, origin + step * (0.5 + 0.5j)), SIDE, SIDE, grey=False)
-    mesh, presence = read_mesh(cv2.cvtColor(lifted(view, face_gamma(view)), cv2.COLOR_BGR2RGB))
-
-    placed = origin + step * (mesh[:, 0] + 1j * mesh[:, 1])
-    x, y = placed.real, placed.imag
+    view = SquareView(picture, square)
+    mesh, presence = read_mesh(view.rgb)
+    placed = view.in_picture(mesh)
+    x, y = placed.T
     box = Box(float(x.min()), float(y.min()), float(np.ptp(x)), float(np.ptp(y)))
-    five = placed[_POINT_PAIRS].mean(axis=1)
-    points = np.column_stack([five.real, five.imag]).astype(np.float32)
+    points = placed[_POINT_PAIRS].mean(axis=1)
     yaw_deg, pitch_deg = _tilt_deg(mesh[_OUTER_EYE_CORNERS]), _tilt_deg(mesh[_BROW_AND_CHIN])
     side = max(box.width, box.height) * MARGIN
-    centred = RotatedSquare(*box.centre, side, cmath.phase(five[1] - five[0]))
+    centred = RotatedSquare(*box.centre, side, cmath.phase(complex(*points[1] - points[0])))
     return FaceLandmarks(points, box, yaw_deg, pitch_deg, presence, square), centred
 
 

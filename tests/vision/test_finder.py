@@ -1,3 +1,6 @@
+import csv
+
+import cv2
 import numpy as np
 import pytest
 import skimage.data
@@ -95,3 +98,11 @@ def test_a_large_tilted_face_is_cropped_upright_and_without_aliasing(fit):
     assert face.shape == (120, 100)
     assert np.argwhere(face > 150).mean(axis=0) == pytest.approx((40, 30), abs=0.3)
     assert face[60:110, 10:90].astype(int) == pytest.approx(50, abs=4)
+
+
+def test_heads_seen_from_above_and_from_the_side_are_found(find, data):
+    with (data / "protocols" / "overhead.csv").open() as file:
+        paths = [row["path"] for row in csv.DictReader(file) if row["role"] != "enrol"]
+    counts = [len(find(cv2.imread(str(data / path)))) for path in paths]
+    # Some show only hair. YuNet finds a face in 83% of them.
+    assert counts.count(1) / len(paths) > 0.8
