@@ -16,6 +16,11 @@ from edgeface.tracking.track import Observation, Run, Track
 from edgeface.tracking.tuning import TUNING
 
 DEFAULT_LINGER_S = 10.0
+# Reasoned: a name moves to another face only if that scores this much higher. A person and their
+# reflection score about the same, and a person leads a sibling by about twice this.
+_TAKEOVER_LEAD = 0.1
+# Reasoned: a face matches a person when its support is halfway from ruling them out to naming them.
+_MATCHING_SUPPORT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,9 +109,14 @@ class Tracker:
         if voted and track.observation.match:
             self._count_votes(track, time_s)
         unnamed = track.shown and not track.person and not track.has_lingered
-        if unnamed and time_s - track.since_s >= self._linger_s:
+        if unnamed and time_s - track.since_s >= self._linger_s and not self._is_double(track):
             track.has_lingered = True
             self._changes.append(Change("lingering", track.face()))
+
+    def _is_double(self, track: Track) -> bool:
+        """Whether it matches someone who is named elsewhere in the picture, as in a mirror."""
+        rows = [other.row for other in self.tracks if other.row is not None]
+        return bool((track.vote.support[rows] >= _MATCHING_SUPPORT).any())
 
     def _count_votes(self, track: Track, time_s: float) -> None:
         if track.row is not None:
@@ -126,7 +136,8 @@ class Tracker:
             for other in self.tracks
             if other is not track and other.shown and row in (other.row, other.vote.leading_row)
         ]
-        if any((other.score or 0) >= (track.score or 0) for other in rivals):
+        to_beat = ((other.score or 0) + _TAKEOVER_LEAD * (other.row == row) for other in rivals)
+        if any(score >= (track.score or 0) for score in to_beat):
             return
         for other in rivals:
             if other.row == row:

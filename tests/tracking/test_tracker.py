@@ -1,5 +1,7 @@
 """The tracker on scripted observations: no pixels, no model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from galleries import GOOD, PLAIN
@@ -136,6 +138,37 @@ def test_a_long_visit_does_not_lend_its_name_to_a_look_alike_for_long():
 def test_a_long_visit_keeps_its_name_through_a_second_of_bad_matches():
     script = observations("A" * 50) + [observation("A", seems="x")] * 12 + observations("A" * 5)
     assert story(play(script)) == [("identified", 1, "A"), ("left", 1, "A")]
+
+
+def side_by_side(second, scores):
+    """A on the left and a second face on the right, with a pair of scores for each frame."""
+    tracker, changes = Tracker(PEOPLE, SAME_FACE), []
+    for index, pair in enumerate(scores):
+        seen = [
+            replace(each, match=each.match and replace(each.match, score=score))
+            for each, score in zip((observation("A"), second), pair, strict=True)
+        ]
+        followed = {track: seen[track.landmarks.box.x > 0] for track in tracker.tracks}
+        changes += tracker.update(index * 0.1, followed, [] if followed else seen)
+    return story(changes)
+
+
+def test_a_person_and_their_reflection_are_named_once_and_raise_no_alert():
+    scores = ([(0.7, 0.64)] * 40 + [(0.64, 0.7)] * 40) * 2
+    assert side_by_side(observation("A", 400), scores) == [("identified", 1, "A")]
+
+
+def test_a_name_moves_to_a_clearly_better_match():
+    told = side_by_side(observation("y", 400, seems="A"), [(0.5, 0.4)] * 10 + [(0.5, 0.8)] * 40)
+    assert told == [("identified", 1, "A"), ("left", 1, "A"), ("identified", 2, "A")]
+
+
+@pytest.mark.parametrize(
+    ("face", "alerts"), [("x", ["stranger", "lingering"]), ("?", ["lingering"])]
+)
+def test_someone_else_beside_a_named_person_still_raises_alerts(face, alerts):
+    told = side_by_side(observation(face, 400), [(0.7, 0.1)] * 120)
+    assert told == [("identified", 1, "A"), *((alert, 2, None) for alert in alerts)]
 
 
 placed = st.tuples(st.sampled_from("AAABxy?"), st.sampled_from([0, 0, 30, 120, 400]))
