@@ -33,6 +33,16 @@ def standing(portrait, seconds, **where):
         yield room() if portrait is None else place(room(), portrait, x, **where)
 
 
+def passing(
+    portrait, seconds, starts, backdrop=lambda number: room((320, 240)), frames=10, **where
+):
+    """Ten frames a second, with the head in view for `frames` from each of these frames on."""
+    for number in range(round(seconds * 10)):
+        step = next((number - start for start in starts if 0 <= number - start < frames), None)
+        spot = {"x": 150 + 2 * ((step or 0) % 20), "y": 110, "face_px": 90} | where
+        yield backdrop(number) if step is None else place(backdrop(number), portrait, **spot)
+
+
 def record(path, *parts):
     return scene.record(path, itertools.chain(*parts), FPS)
 

@@ -33,18 +33,16 @@ class Backlog:
         self._woken = self._awaits_keyframe = False
         self._overloaded_until = 0.0
         self.bytes = self.dropped = 0
+        # When the source last gave something, unless it has gone offline since.
+        self.heard_at = -math.inf
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def is_live(self) -> bool:
-        """Whether something waits, and the newest is no outage."""
-        with self._changed:
-            return bool(self._waiting) and not isinstance(self._waiting[-1][0], Exception)
-
     def put(self, arrival: Arrival) -> None:
         with self._changed:
-            self._waiting.append((arrival, time.monotonic()))
+            self._waiting.append((arrival, now := time.monotonic()))
+            self.heard_at = -math.inf if isinstance(arrival, Exception) else now
             if isinstance(arrival, Packet):
                 self.bytes += arrival.data.size
                 self._drop_old_packets(arrival)

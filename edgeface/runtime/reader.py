@@ -132,10 +132,9 @@ class CameraReader:
         self._has_keyframe = not failed and (self._has_keyframe or is_keyframe(arrival))
         if taken and self._has_keyframe:
             self._usable_at = arrived_at
-        elif (failed or arrived_at - self._usable_at > _STAND_IN_S) and small.backlog.is_live():
-            reason = (
-                reason_for(arrival) if isinstance(arrival, Exception) else "it gives no picture"
-            )
+        failing = failed or arrived_at - self._usable_at > _STAND_IN_S
+        if failing and time.monotonic() - small.backlog.heard_at < _STAND_IN_S / 2:
+            reason = reason_for(arrival) if isinstance(arrival, Exception) else "no picture comes"
             log.warning("%s is watched on its substream alone: %s", self._name, reason)
             self._active, self._switched_at = small, time.monotonic()
             return None

@@ -120,6 +120,26 @@ def test_a_webcam_gives_the_size_of_its_settings_to_every_command(full_hd, tmp_p
     assert not caplog.messages
 
 
+def test_a_webcams_jpegs_are_handed_on_undecoded(device, monkeypatch):
+    class Capture(device):
+        def __init__(self, index, backend):
+            self.settings = {cv2.CAP_PROP_FRAME_WIDTH: 64, cv2.CAP_PROP_FRAME_HEIGHT: 48}
+            self.get = self.settings.get
+
+        def set(self, key, value):
+            self.settings[key] = value
+            return True
+
+        def read(self):
+            converts = self.settings.get(cv2.CAP_PROP_CONVERT_RGB, 1)
+            return True, PIXELS if converts else cv2.imencode(".jpg", PIXELS)[1].reshape(1, -1)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(sys, "platform", "linux")
+    assert next(open_source(0).packets()).may_be_skipped
+    assert np.abs(next(open_source(0).frames()).picture.bgr() - PIXELS.astype(int)).max() <= 1
+
+
 def test_a_size_that_the_webcam_lacks_is_pointed_out_once(full_hd, caplog):
     camera = open_source(0, size=(4000, 3000))
     assert [next(camera.frames()).picture.width for _ in range(2)] == [640, 640]

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from staging import encode, place, room
+from staging import encode, passing, room
 
 import edgeface
 from edgeface.media import sleeper
@@ -42,15 +42,6 @@ def decoded(monkeypatch):
     return times
 
 
-def scene(grace, seconds, starts, backdrop=lambda number: room(SIZE), frames=FPS, **where):
-    """Grace is in view for `frames` from each of these frames on."""
-    for number in range(round(seconds * FPS)):
-        step = next((number - start for start in starts if 0 <= number - start < frames), None)
-        bgr = backdrop(number)
-        spot = {"x": 150 + 2 * ((step or 0) % 20), "y": 110, "face_px": 90} | where
-        yield bgr if step is None else place(bgr, grace, **spot)
-
-
 def visits(events):
     lefts = (event for event in events if event.type == "left")
     return [(left.face.name, left.face.since, left.duration, left.face.box) for left in lefts]
@@ -72,7 +63,7 @@ def test_a_second_in_view_at_any_phase_gives_the_visit_of_full_decoding(
     starts = [apart * (phase + 1) for phase in range(keyframes)]
     assert len({start % keyframes for start in starts}) == keyframes
     frames = starts[-1] + 30
-    images = scene(grace, frames / FPS, starts)
+    images = passing(grace, frames / FPS, starts)
     clip = encode(tmp_path / "a.mp4", images, FPS, keyframes, codec, b_frames)
     seen = visits(edgeface.replay(clip, model))
     assert frames - len(set(decoded)) > 3 * keyframes
@@ -91,7 +82,7 @@ def test_a_second_in_view_at_any_phase_gives_the_visit_of_full_decoding(
     ],
 )
 def test_other_containers_and_intervals(tmp_path, grace, model, decoded, name, codec, keyframes):
-    clip = encode(tmp_path / name, scene(grace, 42, [103, 207, 391]), FPS, keyframes, codec)
+    clip = encode(tmp_path / name, passing(grace, 42, [103, 207, 391]), FPS, keyframes, codec)
     events = list(edgeface.replay(clip, model))
     assert len(decoded) < 180 or keyframes == 400
     assert visits(events) == fully_decoded(clip, model)
@@ -111,7 +102,7 @@ def noisy(level, size, deviation):
 def test_a_small_or_dim_face_wakes_the_camera(tmp_path, grace, model, face_px, light):
     dim = (grace * light).astype(np.uint8)
     backdrop = noisy(110 * light, (960, 544), 1.5)
-    images = scene(dim, 17, [43, 97, 151], backdrop, x=700, y=300, face_px=face_px)
+    images = passing(dim, 17, [43, 97, 151], backdrop, x=700, y=300, face_px=face_px)
     clip = encode(tmp_path / "a.mp4", images, FPS, FPS)
     seen = visits(edgeface.replay(clip, model))
     assert len(seen) == 3
@@ -119,7 +110,7 @@ def test_a_small_or_dim_face_wakes_the_camera(tmp_path, grace, model, face_px, l
 
 
 def test_someone_who_stands_still_stays_one_visit(tmp_path, grace, model):
-    clip = encode(tmp_path / "a.mp4", scene(grace, 40, [53], frames=300, x=160), FPS, FPS)
+    clip = encode(tmp_path / "a.mp4", passing(grace, 40, [53], frames=300, x=160), FPS, FPS)
     [(name, since_s, duration_s, _)] = visits(edgeface.replay(clip, model))
     assert (name, since_s, duration_s) == ("Grace", 5.4, pytest.approx(29.8))
 
@@ -148,7 +139,7 @@ def with_tree(number):
 def test_a_restless_scene_falls_asleep_and_a_face_in_it_is_seen(
     tmp_path, grace, model, decoded, backdrop
 ):
-    clip = encode(tmp_path / "a.mp4", scene(grace, 50, [423], backdrop), FPS, FPS)
+    clip = encode(tmp_path / "a.mp4", passing(grace, 50, [423], backdrop), FPS, FPS)
     [(name, since_s, *_)] = visits(edgeface.replay(clip, model))
     assert name == "Grace"
     assert 42.3 <= since_s < 42.9
@@ -157,8 +148,8 @@ def test_a_restless_scene_falls_asleep_and_a_face_in_it_is_seen(
 
 def test_only_the_region_of_a_turned_recording_wakes_it(tmp_path, grace, model, decoded):
     def both_halves():
-        right = scene(grace, 20, [143])
-        for left in scene(grace, 20, [33, 63, 93]):
+        right = passing(grace, 20, [143])
+        for left in passing(grace, 20, [33, 63, 93]):
             yield np.rot90(np.hstack([left, next(right)]), -1).copy()
 
     clip = encode(tmp_path / "a.mp4", both_halves(), FPS, FPS)
@@ -175,7 +166,7 @@ def test_only_the_region_of_a_turned_recording_wakes_it(tmp_path, grace, model, 
 
 
 def test_damage_in_a_quiet_stretch_is_still_reported(tmp_path, grace, model):
-    clip = encode(tmp_path / "a.mp4", scene(grace, 20, [163], noisy(110, SIZE, 4)), FPS, FPS)
+    clip = encode(tmp_path / "a.mp4", passing(grace, 20, [163], noisy(110, SIZE, 4)), FPS, FPS)
     with av.open(str(clip)) as container:
         places = [packet.pos for packet in container.demux()]
     content = bytearray(clip.read_bytes())
@@ -191,7 +182,7 @@ def test_damage_in_a_quiet_stretch_is_still_reported(tmp_path, grace, model):
 def streams(tmp_path_factory, grace):
     """A camera with a keyframe each 4 s, which Grace passes four times between two of them."""
     folder = tmp_path_factory.mktemp("streams")
-    images = list(scene(grace, 80, [125, 292, 459, 669]))
+    images = list(passing(grace, 80, [125, 292, 459, 669]))
     small = [cv2.resize(image, (160, 120), interpolation=cv2.INTER_AREA) for image in images]
     return SimpleNamespace(
         main=encode(folder / "main.mp4", images, FPS, 40),
@@ -249,12 +240,12 @@ def test_a_substream_that_fails_or_lags_loses_nobody(streams, model, arrival):
 def test_a_frozen_substream_is_not_believed_once_a_keyframe_shows_more(
     tmp_path, streams, grace, model
 ):
-    main = encode(tmp_path / "a.mp4", scene(grace, 60, [155, 292, 459]), FPS, 40)
+    main = encode(tmp_path / "a.mp4", passing(grace, 60, [155, 292, 459]), FPS, 40)
     assert len(watched(model, main, streams.frozen)[0]) == 3
 
 
 def test_held_packets_stay_within_their_limit(tmp_path, streams, grace, model, monkeypatch):
-    main = encode(tmp_path / "a.mp4", scene(grace, 20, [125], noisy(110, SIZE, 6)), FPS, 400)
+    main = encode(tmp_path / "a.mp4", passing(grace, 20, [125], noisy(110, SIZE, 6)), FPS, 400)
     seen, unlimited = watched(model, main, streams.small)
     monkeypatch.setattr(sleeper, "MOST_HELD_BYTES", unlimited // 5)
     limited = watched(model, main, streams.small)

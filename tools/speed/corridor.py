@@ -18,6 +18,8 @@ FPS = 20
 SECONDS = 240
 # When each doorway clip begins. They last 5 s, and start at different phases of the keyframes.
 WALKS_S = (50.3, 121.7, 203.1)
+# The rows and columns that hold the clock.
+CLOCK = np.s_[:100, :640]
 
 
 class Encoding(NamedTuple):
@@ -78,11 +80,8 @@ def _encode(frames: Iterator[av.VideoFrame], encodings: Mapping[Path, Encoding])
         streams = []
         for path, (size, rate, keyframe_s) in encodings.items():
             container = stack.enter_context(av.open(str(path.with_suffix(".part.mp4")), "w"))
-            x264 = (
-                f"keyint={keyframe_s * FPS}:scenecut=0:bframes=0:threads=1:"
-                f"bitrate={rate}:vbv-maxrate={rate}:vbv-bufsize={2 * rate}"
-            )
-            stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "x264opts": x264})
+            x264 = f"bitrate={rate}:keyint={keyframe_s * FPS}:scenecut=0:bframes=0:threads=1"
+            stream = container.add_stream("libx264", FPS, {"x264opts": x264})
             stream.width, stream.height = size
             streams.append((container, stream))
         for frame in frames:

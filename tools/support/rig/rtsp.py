@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import itertools
 import json
 import socket
 import subprocess
@@ -11,12 +10,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
 
 from tools.support.rig.relay import free_port
+from tools.support.rig.scene import looped
 
 _START_S = 20.0
 
@@ -79,17 +78,12 @@ def rtsp_stream(port: int, name: str, clip: Path, fps: int) -> Iterator[list[flo
     url, options = f"rtsp://127.0.0.1:{port}/{name}", {"rtsp_transport": "tcp"}
     with av.open(str(clip)) as source, av.open(url, "w", "rtsp", options) as server:
         stream = server.add_stream_from_template(source.streams.video[0])
-        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
         server.start_encoding()
 
         def play() -> None:
-            began = time.monotonic()
-            for number, (content, is_keyframe) in enumerate(itertools.cycle(packets)):
-                if closed.wait(began + number / fps - time.monotonic()):
+            for packet in looped(source, stream, fps):
+                if closed.is_set():
                     return
-                packet = av.Packet(content)
-                packet.stream, packet.is_keyframe = stream, is_keyframe
-                packet.time_base, packet.pts, packet.dts = Fraction(1, fps), number, number
                 sent_s.append(time.time())
                 server.mux(packet)
 

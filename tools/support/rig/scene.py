@@ -1,14 +1,20 @@
 """Moving pictures made from a still portrait."""
 
+import itertools
 import math
+import time
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
 from edgeface.arrays import Pixels
 from edgeface.media.clip_writer import ClipWriter
+from edgeface.media.decoder import AvPacket
 from edgeface.rectangles import Box
 
 
@@ -36,6 +42,18 @@ def paste_head(
     cv2.ellipse(outline, middle, axes, 0, 0, 360, (1,), -1)
     cv2.copyTo(head, outline, canvas)
     return Box(x - face_px / 2, y - scale * face.height / 2, face_px, scale * face.height)
+
+
+def looped(clip: InputContainer, stream: av.VideoStream, fps: int) -> Iterator[AvPacket]:
+    """The packets of a clip with no B-frames, for this stream, each at its time and for ever."""
+    packets = [(bytes(packet), packet.is_keyframe) for packet in clip.demux() if packet.size]
+    began = time.monotonic()
+    for number, (content, is_keyframe) in enumerate(itertools.cycle(packets)):
+        time.sleep(max(0, began + number / fps - time.monotonic()))
+        packet = av.Packet(content)
+        packet.stream, packet.is_keyframe, packet.duration = stream, is_keyframe, 1
+        packet.time_base, packet.pts, packet.dts = Fraction(1, fps), number, number
+        yield packet
 
 
 def record(path: Path, images: Iterable[Pixels], fps: int) -> Path:

@@ -1,17 +1,18 @@
-"""Cameras on HTTP that send no MJPEG: one of snapshots, and one of fragmented MP4."""
+"""Cameras on HTTP that send no MJPEG: of snapshots, of fragmented MP4, and of HLS."""
 
 import base64
 import itertools
-import time
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
 
 import av
 
 from tools.support.rig.http_server import QuietHandler, serving
+from tools.support.rig.scene import looped
 
 
 @contextmanager
@@ -47,18 +48,43 @@ def web_camera(
         yield port
 
 
+@contextmanager
+def hls_camera(clip: Path, fps: int, segment_s: int) -> Iterator[int]:
+    """Plays a clip in a loop at /live.m3u8, which exists after one segment. Gives the port."""
+    closed = threading.Event()
+
+    class Handler(QuietHandler):
+        def do_GET(self) -> None:  # noqa: N802
+            file = Path(folder, Path(self.path).name)
+            self.send_response(200 if file.is_file() else 404)
+            self.end_headers()
+            with suppress(OSError):
+                self.wfile.write(file.read_bytes())
+
+    def play() -> None:
+        playlist, options = f"{folder}/live.m3u8", {"hls_time": str(segment_s)}
+        with av.open(str(clip)) as source, av.open(playlist, "w", "hls", options) as output:
+            packets = looped(source, output.add_stream_from_template(source.streams.video[0]), fps)
+            while not closed.is_set():
+                output.mux(next(packets))
+
+    with tempfile.TemporaryDirectory() as folder, serving(Handler) as port:
+        player = threading.Thread(target=play, daemon=True)
+        player.start()
+        try:
+            yield port
+        finally:
+            closed.set()
+            player.join()
+
+
 def live_mp4(clip: Path, fps: int, flags: Sequence[str]) -> Iterator[bytes]:
     """A clip from `scene.record`, in an endless loop at its own pace. The flags are FFmpeg's."""
     written, options = BytesIO(), {"movflags": "+".join(flags), "flush_packets": "1"}
     with av.open(str(clip)) as source, av.open(written, "w", "mp4", options) as output:
         stream = output.add_stream_from_template(source.streams.video[0])
-        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
-        began, sent = time.monotonic(), 0
-        for number, (content, is_keyframe) in enumerate(itertools.cycle(packets)):
-            time.sleep(max(0, began + number / fps - time.monotonic()))
-            packet = av.Packet(content)
-            packet.stream, packet.is_keyframe, packet.duration = stream, is_keyframe, 1
-            packet.time_base, packet.pts, packet.dts = Fraction(1, fps), number, number
+        sent = 0
+        for packet in looped(source, stream, fps):
             output.mux(packet)
             yield (part := written.getvalue()[sent:])
             sent += len(part)
