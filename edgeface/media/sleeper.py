@@ -51,8 +51,7 @@ class Sleeper:
 
     def feed(self, packet: Packet, *, covered: bool = False) -> Iterator[Frame | Skipped]:
         """`covered` says that a substream has shown no change up to now."""
-        self._held.append(packet)
-        self.held_bytes += packet.data.size
+        self._hold(packet)
         if not packet.may_be_skipped:
             yield from self.wake()
         while self._held:
@@ -74,13 +73,11 @@ class Sleeper:
                 yield from self._release()
 
     def wake(self, packet: Packet | None = None) -> Iterator[Frame | Skipped]:
-        """Decode all that is held, and then this packet, without looking for change."""
+        """Decode all that is held, and then this packet."""
         if packet:
-            self._held.append(packet)
-            self.held_bytes += packet.data.size
-        self._changed = True
+            self._hold(packet)
         while self._held:
-            yield from self._release(look=False)
+            yield from self._release()
 
     def _keyframe_by(self, latest_s: float) -> Packet | None:
         keys = (p for p in reversed(self._held) if self._seen_s < p.stamp_s <= latest_s)
@@ -109,7 +106,7 @@ class Sleeper:
             self._changed, self._looked_s = True, -math.inf
         return Skipped(frames, key.time_s, picture)
 
-    def _release(self, *, look: bool = True) -> Iterator[Frame | Skipped]:
+    def _release(self) -> Iterator[Frame | Skipped]:
         packet = self._pop()
         if packet.decoder.has_stills and not self._is_wanted(packet.time_s):
             yield Skipped(1, packet.time_s)
@@ -117,10 +114,14 @@ class Sleeper:
         for frame, stamp_s in packet.decoder.decode(packet):
             self._seen_s = self._given_s = packet.stamp_s if stamp_s is None else stamp_s
             self._unexamined = frame
-            if look and self._is_due(self._seen_s, LOOK_S):
+            if self._is_due(self._seen_s, LOOK_S):
                 self._unexamined, self._looked_s = None, self._seen_s
                 self._changed = self._has_changed(frame.picture, frame.time_s)
             yield frame if self._is_wanted(frame.time_s) else Skipped(1, frame.time_s)
+
+    def _hold(self, packet: Packet) -> None:
+        self._held.append(packet)
+        self.held_bytes += packet.data.size
 
     def _pop(self) -> Packet:
         packet = self._held.popleft()

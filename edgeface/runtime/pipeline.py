@@ -5,7 +5,7 @@ import re
 import secrets
 import socket
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from edgeface.arrays import Pixels
@@ -30,6 +30,7 @@ from edgeface.media.framing import Framing
 from edgeface.model.model import Model, as_model
 from edgeface.rectangles import Region
 from edgeface.text import LABEL_CHARACTERS
+from edgeface.tracking.lookout import Lookout
 from edgeface.tracking.observer import Observer
 from edgeface.tracking.schedule import awaits_verdict
 from edgeface.tracking.tracker import DEFAULT_LINGER_S, Change, Tracker
@@ -125,6 +126,13 @@ class Pipeline:
             size = {"width": picture.width, "height": picture.height}
             events.append(Faces(**self._header("faces"), **size, faces=self.faces))
         return events
+
+    def lookout(self) -> Callable[[Picture, float], bool]:
+        """For one stream of this camera: whether an occasional picture is cause to be awake."""
+        lookout = Lookout(self.framing)
+        return lambda picture, time: lookout.sees_change(
+            picture, time, self._size[0], idle=self.is_idle
+        )
 
     def pass_over(self, frames: int, time: float) -> None:
         """Count frames up to this time that there was no need to look at."""

@@ -1,16 +1,18 @@
 """A camera's small stream, which keeps watch while its large one lies undecoded."""
 
 import math
+from collections.abc import Callable
 
 from edgeface.media.decoder import Packet
+from edgeface.media.frame import Picture
 from edgeface.media.sleeper import CHECK_S
-from edgeface.runtime.pipeline import Pipeline
-from edgeface.tracking.lookout import Lookout
 
 # Seconds between looks. They are frequent because waking takes longer: there is more to decode.
 _LOOK_S = 0.48
 # Seconds by which either stream may be behind the other.
 _SKEW_S = 2.0
+# A change that it shows within this many seconds after the main stream may be the same one, late.
+_ECHO_S = 30.0
 # A look that is older than this, in seconds, vouches for nothing.
 _FRESH_S = 1.5
 
@@ -18,9 +20,8 @@ _FRESH_S = 1.5
 class Substream:
     """Until it is fed, and whenever it fails or lags, the main stream looks out for itself."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._lookout = Lookout(pipeline.framing)
+    def __init__(self, sees_change: Callable[[Picture, float], bool]) -> None:
+        self._sees_change = sees_change
         self._looked_s = self._quiet_until_s = self._changed_s = -math.inf
         # When the main stream showed a change that this one has not.
         self._missed_s: float | None = None
@@ -30,14 +31,15 @@ class Substream:
         if packet.decoder.has_stills and not due:
             return
         for frame, _ in packet.decoder.decode(packet):
-            # While a visit is open the camera is awake anyway, and must not take people for leaves.
-            if due and self._pipeline.is_idle:
-                self._looked_s, self._quiet_until_s = frame.time_s, frame.time_s - packet.lag_s
-                width = self._pipeline.picture.width
-                if self._lookout.sees_change(frame.picture, frame.time_s, width):
-                    self._changed_s = frame.time_s
-                    if self._missed_s is not None and frame.time_s - self._missed_s <= _SKEW_S:
-                        self._missed_s = None
+            if due:
+                self._look(frame.picture, frame.time_s, packet.lag_s)
+
+    def _look(self, picture: Picture, time_s: float, lag_s: float) -> None:
+        self._looked_s, self._quiet_until_s = time_s, time_s - lag_s
+        if self._sees_change(picture, time_s):
+            self._changed_s = time_s
+            if self._missed_s is not None and not _SKEW_S < time_s - self._missed_s < _ECHO_S:
+                self._missed_s = None
 
     def expect_change(self, time_s: float) -> None:
         """The main stream has shown a change. A substream that is frozen or far behind will not."""

@@ -9,7 +9,6 @@ from edgeface.media.frame import Frame, Picture
 from edgeface.media.sleeper import Skipped, Sleeper
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.substream import Substream
-from edgeface.tracking.lookout import Lookout
 
 # A camera that has fallen behind keeps this many seconds between frames: while a face awaits its
 # verdict, and otherwise. Past a delay of `_FAR_BEHIND_S`, both grow with the delay.
@@ -22,9 +21,9 @@ class Watch:
 
     def __init__(self, pipeline: Pipeline, *, sleeps: bool = True) -> None:
         self._pipeline, self._sleeps = pipeline, sleeps
-        self._lookout = Lookout(pipeline.framing)
+        self._sees_change = pipeline.lookout()
         self.sleeper = Sleeper(self._has_changed, self._is_wanted)
-        self.substream = Substream(pipeline)
+        self.substream = Substream(pipeline.lookout())
         self._last: Packet | None = None
         self._late_s, self._given_s, self._just_dropped = 0.0, -math.inf, False
         # The frames dealt with, the time of the last, and those left out for lack of time.
@@ -76,7 +75,7 @@ class Watch:
                     self.glimpse = Frame(self._pipeline.framing.upright(each.picture), each.time_s)
 
     def _has_changed(self, picture: Picture, time_s: float) -> bool:
-        if changed := self._lookout.sees_change(picture, time_s):
+        if changed := self._sees_change(picture, time_s):
             self.substream.expect_change(time_s)
         return changed
 

@@ -39,21 +39,26 @@ class Lookout:
         self._framing = framing
         self._size = (0, 0)
 
-    def sees_change(self, picture: Picture, time_s: float, full_width: int | None = None) -> bool:
-        """For a substream's picture, `full_width` is that of the main stream's, when upright."""
+    def sees_change(self, picture: Picture, time_s: float, full_width: int, *, idle: bool) -> bool:
+        """`full_width` is that of the main stream's upright pictures. Unless the camera is `idle`,
+        what moves is a person, and must not be learned as leaves.
+        """
         picture = self._framing.upright(picture)
         if (picture.width, picture.height) != self._size:
             self._start_afresh(picture)
             return True
         changed = self._grid.changes(picture, fade=_FADE)
         found, unrest = patches(changed), self._unrest
-        self._learn(found, time_s)
+        if idle:
+            self._learn(found, time_s)
         if not found.any():
             return False
-        views = self._views((full_width or picture.width) / picture.width)
+        views = self._views(max(full_width / picture.width, 1))
         leaves = _grown(unrest >= _LEAVES_UNREST, 3, 3)
         changed &= ~self._strips(unrest >= _CLOCK_UNREST, max(views[-1].width, views[-1].height))
-        return bool(patches(changed & ~leaves).any()) or self._shows_face(picture, changed, views)
+        if patches(changed & ~leaves).any():
+            return True
+        return idle and self._shows_face(picture, changed, views)
 
     def _start_afresh(self, picture: Picture) -> None:
         self._size, self._area = (picture.width, picture.height), self._framing.area(picture)

@@ -45,7 +45,7 @@ class _Tile:
     passes: int = 0
     # Passes still owed since the last change, so that each gamma curve gets its turn.
     owed: int = 0
-    searched_s: float = -math.inf
+    searched_s: float = -_STILL_S
 
 
 class MotionGate:
@@ -81,7 +81,7 @@ class MotionGate:
         proposals = [
             proposal
             for tile in (self._whole, *self._parts)
-            if self._is_due(tile, time_s, peopled=tile in peopled)
+            if first or self._is_due(tile, time_s, peopled=tile in peopled)
             for proposal in self._search(picture, tile, time_s, thorough=first)
         ]
         if not known and may_be_too_close(proposals, self._area):
@@ -99,9 +99,11 @@ class MotionGate:
         # Where people are in a large frame, there is mostly a crowd.
         if not tile.changed or (peopled and self._parts):
             tile.fruitless = 0
+        if not (tile.changed or tile.owed):
+            tile.passes = 0
+            return _beat(time_s, _STILL_S) != _beat(tile.searched_s, _STILL_S)
         rest_s = _FRUITLESS_S if peopled else _FACELESS_S
-        rest_s *= tile.fruitless >= _FRUITLESS_SEARCHES
-        return time_s - tile.searched_s >= (rest_s if tile.changed or tile.owed else _STILL_S)
+        return tile.fruitless < _FRUITLESS_SEARCHES or time_s - tile.searched_s >= rest_s
 
     def _search(
         self, picture: Picture, tile: _Tile, time_s: float, *, thorough: bool
@@ -109,7 +111,8 @@ class MotionGate:
         """The first frame is searched as a still is. Later the gamma curves take turns."""
         view = DetectorInput(picture, tile.window)
         gammas = view.gammas()
-        due = gammas if thorough else [gammas[tile.passes % len(gammas)]]
+        turn = tile.passes if tile.changed or tile.owed else _beat(time_s, _STILL_S)
+        due = gammas if thorough else [gammas[turn % len(gammas)]]
         least_score = FAINT_SCORE if tile.fruitless and due == [1] else 0
         tile.passes += len(due)
         tile.fruitless += 1
@@ -132,6 +135,6 @@ class MotionGate:
         return min(self._parts, key=lambda tile: math.dist(tile.window.centre, box.centre))
 
 
-def _beat(time_s: float) -> int:
+def _beat(time_s: float, period_s: float = _BUSY_S) -> int:
     """Searches keep to the clock, so that they fall on the same frames after any were skipped."""
-    return math.floor(time_s / _BUSY_S + 0.001)
+    return math.floor(time_s / period_s + 0.0001)
