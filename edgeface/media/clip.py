@@ -38,15 +38,17 @@ class Clip:
         self._is_whole = True
 
     def demux(self) -> Iterator[AvPacket]:
-        last_byte, end_s = -1, 0.0
+        last_byte, ends = -1, dict[av.stream.Stream, int]()
         try:
             for data in self.container.demux():
-                if data.pts is not None:
-                    end_s = max(end_s, (data.pts + (data.duration or 0)) * float(data.time_base))
+                stream, pts = data.stream, data.pts
+                if pts is not None:
+                    ends[stream] = max(ends.get(stream, 0), pts + (data.duration or 0))
                 # An empty packet would tell the decoder that the stream has ended.
-                if data.size and data.stream is self.stream:
+                if data.size and stream is self.stream:
                     last_byte = max(last_byte, data.pos or 0)
                     yield data
+            end_s = max((end * float(each.time_base or 0) for each, end in ends.items()), default=0)
             self._is_whole = not _ends_early(self.container, self.stream, last_byte, end_s)
         except (av.FFmpegError, OSError):
             self._is_whole = False

@@ -26,8 +26,8 @@ ANY_TAGS: dict[str, Any] = (
 )
 # Frames a second, for a stream that states neither times nor a rate. FFmpeg assumes the same.
 _USUAL_FPS = 25
-# The unit of the timestamps that are written into packets here.
-_TICK_S = 1e-6
+# The unit of the timestamps that live packets are given in place of their own.
+_LIVE_TICK_S = 1e-6
 # The codecs of cameras: those whose every frame stands alone, and those whose keyframes do.
 _STILLS, _WITH_KEYFRAMES = {"mjpeg", "png"}, {"h264", "hevc"}
 
@@ -86,7 +86,8 @@ class Decoder:
         """With no stream, it decodes JPEGs."""
         # These outlive the container, which another thread may close.
         self._codec = _on_one_thread(stream.codec_context) if stream else new_codec("mjpeg")
-        self._aspect = stream and stream.sample_aspect_ratio
+        self._aspect = float((stream and stream.sample_aspect_ratio) or 0)
+        self._tick_s = float((stream and stream.time_base) or _LIVE_TICK_S)
         self._picture = PictureMaker()
         self.has_stills = self._codec.name in _STILLS
         self.has_keyframes = self._codec.name in _WITH_KEYFRAMES
@@ -109,23 +110,19 @@ class Decoder:
 
     def recorded(self, data: AvPacket) -> Packet:
         """A packet of a clip."""
-        data.pts, data.dts = (
-            None if ticks is None else round(ticks * float(data.time_base) / _TICK_S)
-            for ticks in (data.pts, data.dts)
-        )
-        counted = round(next(self._numbers) * self.timeline.period_s / _TICK_S)
-        if data.pts is None and data.dts is None:
-            data.dts = counted
-        stamp_s = _TICK_S * ((data.dts or 0) if data.pts is None else data.pts)
+        number, ticks = next(self._numbers), data.dts if data.pts is None else data.pts
+        if ticks is None:
+            ticks = data.dts = round(number * self.timeline.period_s / self._tick_s)
+        stamp_s = ticks * self._tick_s
         return self._checked(Packet(data, self, stamp_s, self.timeline.estimate(stamp_s)))
 
     def arrived(self, data: AvPacket, arrival_s: float, *, stamped: bool = True) -> Packet:
         """A packet of a live stream, whose timestamps FFmpeg makes up unless it is `stamped`."""
         self._clock = self._clock or LiveClock()
-        own_s = data.pts * float(data.time_base) if stamped and data.pts is not None else None
+        own_s = data.pts * self._tick_s if stamped and data.pts is not None else None
         stamp_s, lag_s = self._clock.read(own_s, arrival_s)
-        data.pts, data.dts = round(stamp_s / _TICK_S), None
-        return self._checked(Packet(data, self, data.pts * _TICK_S, arrival_s, lag_s))
+        data.pts, data.dts = round(stamp_s / _LIVE_TICK_S), None
+        return self._checked(Packet(data, self, data.pts * _LIVE_TICK_S, arrival_s, lag_s))
 
     def decode(self, packet: Packet | None) -> Iterator[tuple[Frame, float | None]]:
         """The frames that a packet completes, each with its timestamp. None ends the stream."""
@@ -147,7 +144,9 @@ class Decoder:
         for frame in frames:
             self._blind_since_s = None
             ticks = frame.best_effort_timestamp
-            stamp_s = None if ticks is None else ticks * _TICK_S
+            stamp_s = (
+                None if ticks is None else ticks * (_LIVE_TICK_S if self._clock else self._tick_s)
+            )
             time_s = self._time_s if self._clock else self.timeline.place(stamp_s)
             self.frame_s = time_s
             if frame.is_corrupt:
@@ -193,4 +192,4 @@ class Decoder:
 
     def _pixel_aspect(self, frame: av.VideoFrame) -> float:
         check_frame_size(frame.width, frame.height)
-        return float(self._aspect or self._codec.sample_aspect_ratio or 1)
+        return self._aspect or float(self._codec.sample_aspect_ratio or 1)

@@ -53,6 +53,9 @@ class Observer:
         ]
         found = self._within_limit(found, len(known))
 
+        if not (again or found):
+            return {}, []
+
         observations = _observe(picture, [*filter(None, again.values()), *found], model)
         at_tracks = {
             track: observations.pop(0) if landmarks else None for track, landmarks in again.items()

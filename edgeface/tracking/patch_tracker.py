@@ -14,6 +14,8 @@ _CELLS = 20
 _INNER = 0.85
 # How many cells a face may stray in one frame from where its speed would take it.
 _REACH_CELLS = 9
+# A patch that keeps this correlation in its place is not searched for. Talkers mostly do.
+_UNMOVED = 0.99
 
 
 class Step(NamedTuple):
@@ -37,6 +39,10 @@ class PatchTracker:
         self._previous_detail = self._observed_detail = _detail(self._previous)
 
     def follow(self, luma: Pixels) -> Step:
+        if self.velocity == (0, 0):
+            now = _detail(self._cells(luma, self._left, self._top, 0))
+            if (like_previous := float(now @ self._previous_detail)) >= _UNMOVED:
+                return Step(0, 0, like_previous, float(now @ self._observed_detail))
         left, top = self._left + self.velocity[0], self._top + self.velocity[1]
         around = self._cells(luma, left, top, _REACH_CELLS)
         likeness = cv2.matchTemplate(around, self._previous, cv2.TM_CCOEFF_NORMED)

@@ -1,4 +1,4 @@
-"""Delay, drops and memory of the real `edgeface run` on doorways: python -m tools.speed.live"""
+"""Delay, drops and memory of the real `edgeface run`: python -m tools.speed.live"""
 
 import argparse
 import tempfile
@@ -15,6 +15,7 @@ import psutil
 
 from edgeface.media.clip import read_clip
 from tools.accuracy.product import ENCODERS
+from tools.speed import corridor
 from tools.support import scenes
 from tools.support.data import DATA
 from tools.support.rig.device import Device
@@ -25,6 +26,8 @@ FPS = 15
 _RECORDED_FPS = 20
 # Each camera shows one of this many recordings, which start at different moments of the walks.
 _PHASES = 8
+# A quiet camera plays this much of the corridor, with one walk: it is as busy as the whole.
+_QUIET_S = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,8 @@ class Figures:
     first_event_s: float
     frames: int
     dropped: int
-    alerts: int
+    # For each camera.
+    alerts: list[int]
     delays_ms: list[float]
     cores: float
     memory_mb: float
@@ -56,6 +60,22 @@ def film(folder: Path, seconds: float) -> list[Footage]:
         played = [frames[0]] * wait + list(islice(cycle(frames), rounds * len(frames)))
         footage.append(Footage(record(folder / f"{phase}.mp4", played, FPS), 2 * rounds))
     return footage
+
+
+def film_quiet(folder: Path, clip: Path) -> list[Footage]:
+    """Parts of the corridor, whose first walk comes at a different moment in each."""
+    starts_s = (round(phase * 40 / (_PHASES - 1)) for phase in range(_PHASES))
+    return [
+        Footage(corridor.cut(clip, folder / f"quiet-{start_s}.mp4", start_s, start_s + _QUIET_S), 1)
+        for start_s in starts_s
+    ]
+
+
+def over_rtsp(stack: ExitStack, footage: list[Footage], fps: int) -> list[str]:
+    port = stack.enter_context(rtsp_server())
+    for each in footage:
+        stack.enter_context(rtsp_stream(port, each.path.stem, each.path, fps))
+    return [f"rtsp://127.0.0.1:{port}/{each.path.stem}" for each in footage]
 
 
 def measure(model: Path, sources: Sequence[object], seconds: float, hidden_s: float) -> Figures:
@@ -75,20 +95,24 @@ def measure(model: Path, sources: Sequence[object], seconds: float, hidden_s: fl
         device.finish()
     events = [event for event in device.events if event["type"] != "status"]
     last = {event["camera"]: event for event in device.events}.values()
+    alerts = Counter(event["camera"] for event in events if event["type"] == "stranger")
     return Figures(
         first["received"] - device.started_s,
         sum(status["frame"] + 1 for status in last),
         sum(status["dropped"] for status in last),
-        Counter(event["type"] for event in events)["stranger"],
+        [alerts[f"cam{number}"] for number in range(len(sources))],
         [1000 * (event["received"] - event["time"] + hidden_s) for event in events],
         cores,
         memory / 1e6,
     )
 
 
-def print_row(name: str, row: Figures, walkers: int | None) -> None:
+def print_row(name: str, row: Figures, walkers: list[int] | None) -> None:
     delays = ", ".join(f"{ms:.0f}" for ms in np.percentile(row.delays_ms, [50, 99]))
-    alerts = f"{row.alerts} of {walkers}" if walkers else ""
+    alerts = ""
+    if walkers:
+        raised = sum(map(min, row.alerts, walkers))
+        alerts = f"{raised} of {sum(walkers)}, and {sum(row.alerts) - raised} twice"
     print(
         f"| {name} | {row.first_event_s:.1f} s | {row.dropped:,} of {row.frames + row.dropped:,} "
         f"| {alerts} | {delays} ms | {row.cores:.2f} | {row.memory_mb:.0f} MB |",
@@ -99,7 +123,9 @@ def print_row(name: str, row: Figures, walkers: int | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20, help="for each row")
-    parser.add_argument("--cameras", type=int, nargs="+", default=[1, 16, 32, 64])
+    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 16, 32], help="busy ones")
+    parser.add_argument("--quiet", type=int, nargs="*", default=[], help="quiet ones, over RTSP")
+    parser.add_argument("--folder", type=Path, default=Path("build/speed"), help="keeps the clips")
     parser.add_argument("--encoder", choices=ENCODERS, default="SFace")
     parser.add_argument("--rtsp", action="store_true", help="also try RTSP, which needs mediamtx")
     options = parser.parse_args()
@@ -116,16 +142,18 @@ def main() -> None:
         for cameras in options.cameras:
             shown = list(islice(cycle(footage), cameras))
             row = measure(model, [each.path for each in shown], options.seconds - 2, 0)
-            print_row(f"{cameras} from files", row, sum(each.walkers for each in shown))
+            print_row(f"{cameras} from files", row, [each.walkers for each in shown])
+        # FFmpeg knows that an H.264 frame is whole only when the next begins.
         if options.rtsp:
-            port = stack.enter_context(rtsp_server())
-            for each in footage:
-                stack.enter_context(rtsp_stream(port, each.path.stem, each.path, FPS))
-            urls = [f"rtsp://127.0.0.1:{port}/{each.path.stem}" for each in footage]
-            # FFmpeg knows that an H.264 frame is whole only when the next begins.
-            print_row(
-                f"{len(urls)} over RTSP", measure(model, urls, options.seconds, 1 / FPS), None
-            )
+            with ExitStack() as servers:
+                row = measure(model, over_rtsp(servers, footage, FPS), options.seconds, 1 / FPS)
+            print_row(f"{len(footage)} over RTSP", row, None)
+        for cameras in options.quiet:
+            parts = film_quiet(folder, corridor.film(options.folder)["keyframes-1s"])
+            with ExitStack() as servers:
+                urls = list(islice(cycle(over_rtsp(servers, parts, corridor.FPS)), cameras))
+                row = measure(model, urls, _QUIET_S - 8, 1 / corridor.FPS)
+            print_row(f"{cameras} quiet, over RTSP", row, [1] * cameras)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,9 @@ def main() -> None:
         print(name)
         for who, run in runs.items():
             share, ratio = run.cpu_s / corridor.SECONDS, runs["gated peer"].cpu_s / run.cpu_s
-            print(f"  {who:22} {share:6.2%} of a core, {ratio:4.2f}x less. {visits(run)}", flush=True)
+            print(
+                f"  {who:22} {share:6.2%} of a core, {ratio:4.2f}x less. {visits(run)}", flush=True
+            )
     started = time.process_time()
     recordings = list_recordings([str(clips["keyframes-1s"])])
     [found] = search(recordings, path, workers=1, progress=lambda *_: None)
