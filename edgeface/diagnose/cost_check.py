@@ -83,15 +83,26 @@ def _judge_quiet(
     return Finding("warn", "quiet", text, advice), asleep
 
 
-def _slept_through(sample: Sample, framing: Framing) -> Iterator[object]:
-    """The work of a camera that sees no change, whoever is really in view."""
+class _Unmoved:
+    """A viewer that does the work of a look and sees no change, whoever is really in view."""
 
-    def look(picture: Picture, _: float) -> bool:
-        upright = framing.upright(picture)
-        ChangeGrid(framing.area(upright), (), GRID_CELLS).changes(upright)
+    def __init__(self, framing: Framing) -> None:
+        self._framing = framing
+
+    def sees_change(self, picture: Picture, time_s: float) -> bool:
+        upright = self._framing.upright(picture)
+        ChangeGrid(self._framing.area(upright), (), GRID_CELLS).changes(upright)
         return False
 
-    sleeper = Sleeper(look, lambda _: True)
+    def wants(self, time_s: float) -> bool:
+        return True
+
+    def pass_over(self, frames: int, time_s: float) -> None:
+        pass
+
+
+def _slept_through(sample: Sample, framing: Framing) -> Iterator[object]:
+    sleeper = Sleeper(_Unmoved(framing))
     sample.rewind()
     for each in sample.arrivals:
         if isinstance(each, Packet):

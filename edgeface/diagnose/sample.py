@@ -1,6 +1,5 @@
 """A few seconds of a camera, kept as they arrived so that they can be played again and again."""
 
-import logging
 import math
 import time
 from collections.abc import Generator, Iterator
@@ -10,18 +9,13 @@ from itertools import pairwise
 from typing import Self
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.backlog import is_keyframe
 from edgeface.media.clip import open_clip
-from edgeface.media.decoder import Packet
+from edgeface.media.decoder import Packet, every_frame
 from edgeface.media.frame import Frame, Picture
-from edgeface.media.network import AWAITS_KEYFRAME, KEYFRAME_WAIT_S, NetworkCamera
+from edgeface.media.network import NetworkCamera, from_first_keyframe
 from edgeface.media.source import PacedClip
 from edgeface.media.webcam import Webcam
 
-log = logging.getLogger(__name__)
-
-# Seconds to wait for the first keyframe. A smart codec may leave a minute between two.
-_PATIENCE_S = 120.0
 # It ends early at this size, which a webcam's uncompressed frames reach in seconds.
 _MOST_BYTES = 300_000_000
 
@@ -41,9 +35,11 @@ class Sample:
         given = _unpaced(source) if isinstance(source, PacedClip) else source.packets()
         try:
             with closing(given):
-                sample._fill(_from_first_keyframe(given), seconds)
+                sample._fill(from_first_keyframe(given), seconds)
         except EdgefaceError as error:
             sample.error = str(error)
+        if not (sample.arrivals or sample.error):
+            sample.error = "it has no keyframe: check that it plays elsewhere"
         return sample
 
     def _fill(self, given: Iterator[Packet | Frame], seconds: float) -> None:
@@ -80,13 +76,7 @@ class Sample:
 
     def frames(self) -> Iterator[Frame]:
         self.rewind()
-        for each in self.arrivals:
-            if isinstance(each, Frame):
-                yield each
-            else:
-                yield from (frame for frame, _ in each.decoder.decode(each))
-        if self.arrivals and isinstance(last := self.arrivals[-1], Packet):
-            yield from (frame for frame, _ in last.decoder.decode(None))
+        return every_frame(self.arrivals)
 
     def rewind(self) -> None:
         for first in self.keyframes[:1]:
@@ -101,18 +91,3 @@ class Sample:
 def _unpaced(source: PacedClip) -> Generator[Packet, None, None]:
     with open_clip(source.path) as clip:
         yield from (clip.decoder.arrived(data, due_s) for data, due_s in clip.schedule())
-
-
-def _from_first_keyframe(given: Iterator[Packet | Frame]) -> Iterator[Packet | Frame]:
-    began_s, told = None, False
-    for each in given:
-        if is_keyframe(each):
-            yield each
-            yield from given
-            return
-        began_s = each.time_s if began_s is None else began_s
-        if each.time_s - began_s > _PATIENCE_S:
-            break
-        if not told and (told := each.time_s - began_s > KEYFRAME_WAIT_S):
-            log.warning("The camera is %s.", AWAITS_KEYFRAME)
-    raise EdgefaceError("no keyframe came: set the camera to H.264 or H.265, with no smart codec")

@@ -11,7 +11,15 @@ from av.container import InputContainer
 
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath, is_url
-from edgeface.media.decoder import ANY_TAGS, DECODER_OPTIONS, AvPacket, Decoder, Packet, video_of
+from edgeface.media.decoder import (
+    ANY_TAGS,
+    DECODER_OPTIONS,
+    AvPacket,
+    Decoder,
+    Packet,
+    every_frame,
+    video_of,
+)
 from edgeface.media.frame import Frame
 from edgeface.media.timing import Timeline
 
@@ -155,14 +163,6 @@ def clip_comment(path: AnyPath) -> str | None:
         container = clip.container
         return container.metadata.get("comment", container.metadata.get("COMMENT"))
     return None
-
-
-def every_frame(packets: Iterable[Packet]) -> Iterator[Frame]:
-    packet = None
-    for packet in packets:
-        yield from (frame for frame, _ in packet.decoder.decode(packet))
-    if packet:
-        yield from (frame for frame, _ in packet.decoder.decode(None))
 
 
 def read_clip(

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias, cast
@@ -57,6 +57,17 @@ class Packet:
         return self.decoder.has_stills or (self.decoder.has_keyframes and is_framed)
 
 
+def every_frame(given: Iterable[Packet | Frame]) -> Iterator[Frame]:
+    each = None
+    for each in given:
+        if isinstance(each, Frame):
+            yield each
+        else:
+            yield from (frame for frame, _ in each.decoder.decode(each))
+    if isinstance(each, Packet):
+        yield from (frame for frame, _ in each.decoder.decode(None))
+
+
 def video_of(container: InputContainer) -> av.VideoStream:
     """Raises EdgefaceError with a message that follows the source's name."""
     # A song's cover is a video stream to FFmpeg.
@@ -69,7 +80,7 @@ def video_of(container: InputContainer) -> av.VideoStream:
     raise EdgefaceError("it holds no video: give a recording or a camera's stream")
 
 
-def new_codec(name: str) -> VideoCodecContext:
+def _new_codec(name: str) -> VideoCodecContext:
     return _on_one_thread(cast(VideoCodecContext, av.CodecContext.create(name, "r")))
 
 
@@ -85,7 +96,7 @@ class Decoder:
     def __init__(self, stream: av.VideoStream | None = None) -> None:
         """With no stream, it decodes JPEGs."""
         # These outlive the container, which another thread may close.
-        self._codec = _on_one_thread(stream.codec_context) if stream else new_codec("mjpeg")
+        self._codec = _on_one_thread(stream.codec_context) if stream else _new_codec("mjpeg")
         self._aspect = float((stream and stream.sample_aspect_ratio) or 0)
         self._tick_s = float((stream and stream.time_base) or _LIVE_TICK_S)
         self._picture = PictureMaker()
@@ -184,7 +195,7 @@ class Decoder:
 
     @cached_property
     def _spare_codec(self) -> VideoCodecContext:
-        codec = new_codec(self._codec.name)
+        codec = _new_codec(self._codec.name)
         codec.extradata = self._codec.extradata
         # Smoothing the edges of blocks takes time, and makes no difference to their brightness.
         codec.options |= {"skip_loop_filter": "all"}

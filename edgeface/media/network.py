@@ -1,5 +1,6 @@
 """Cameras on the network."""
 
+import itertools
 import logging
 import threading
 import time
@@ -11,9 +12,9 @@ from av.container import InputContainer
 from av.format import Flags
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.backlog import PATIENCE_S, Backlog
+from edgeface.media.backlog import PATIENCE_S, Backlog, is_keyframe
 from edgeface.media.connection import Connector, explain
-from edgeface.media.decoder import AvPacket, Decoder, Packet, video_of
+from edgeface.media.decoder import AvPacket, Decoder, Packet, every_frame, video_of
 from edgeface.media.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -63,17 +64,8 @@ class NetworkCamera:
         backlog = self._backlog = Backlog(PATIENCE_S)
         closed = threading.Event()
         threading.Thread(target=self._fill, args=(backlog, closed), daemon=True).start()
-        told = False
         try:
-            while True:
-                backlog.wait(None)
-                packet, _ = backlog.take() or (None, 0)
-                if isinstance(packet, Exception):
-                    raise packet
-                if isinstance(packet, Packet):
-                    yield from (frame for frame, _ in packet.decoder.decode(packet))
-                    if not told and (told := packet.decoder.blind_s > KEYFRAME_WAIT_S):
-                        log.warning("The camera is %s.", AWAITS_KEYFRAME)
+            yield from every_frame(from_first_keyframe(_taken(backlog)))
         finally:
             closed.set()
 
@@ -121,6 +113,27 @@ class NetworkCamera:
             end = TimeoutError()
         is_snapshot = over_http and count == 1 and isinstance(end, EOFError)
         return None if is_snapshot else explain(end)
+
+
+def from_first_keyframe(given: Iterator[Packet | Frame]) -> Iterator[Packet | Frame]:
+    """For a command that can do nothing until then, but say why it waits."""
+    began_s, told = None, False
+    for each in given:
+        if is_keyframe(each):
+            yield from itertools.chain([each], given)
+            return
+        began_s = each.time_s if began_s is None else began_s
+        if not told and (told := each.time_s - began_s > KEYFRAME_WAIT_S):
+            log.warning("The camera is %s.", AWAITS_KEYFRAME)
+
+
+def _taken(backlog: Backlog) -> Iterator[Packet | Frame]:
+    while True:
+        backlog.wait(None)
+        for arrival, _ in iter(backlog.take, None):
+            if isinstance(arrival, Exception):
+                raise arrival
+            yield arrival
 
 
 def _paced(packets: Iterator[AvPacket], period_s: float) -> Iterator[AvPacket]:

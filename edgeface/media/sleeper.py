@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Protocol
 
 from edgeface.media.decoder import Packet
 from edgeface.media.frame import Frame, Picture
@@ -22,12 +22,16 @@ _GO_BACK_S, CHECK_S = 3.0, 4.0
 MOST_HELD_BYTES, _MOST_HELD_S = 16_000_000, 10.0
 
 
-class Skipped(NamedTuple):
-    """Frames that were not given out, up to this time, and the picture that vouched for them."""
+class Viewer(Protocol):
+    """Whoever the frames are for. The times are those of frames."""
 
-    frames: int
-    time_s: float
-    picture: Picture | None = None
+    def sees_change(self, picture: Picture, time_s: float) -> bool: ...
+
+    def wants(self, time_s: float) -> bool:
+        """A frame that is not wanted is decoded only if later ones depend on it."""
+
+    def pass_over(self, frames: int, time_s: float) -> None:
+        """This many frames, up to this time, were skipped."""
 
 
 class Sleeper:
@@ -37,11 +41,8 @@ class Sleeper:
     Otherwise they are decoded in order, so that no frame of a change is lost.
     """
 
-    def __init__(
-        self, has_changed: Callable[[Picture, float], bool], is_wanted: Callable[[float], bool]
-    ) -> None:
-        """Both are given a frame's time. A frame that is not wanted is decoded only if need be."""
-        self._has_changed, self._is_wanted = has_changed, is_wanted
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
         self._held: deque[Packet] = deque()
         self.held_bytes = 0
         self._changed = True
@@ -49,7 +50,7 @@ class Sleeper:
         self._seen_s = self._looked_s = self._given_s = -math.inf
         self._unexamined: Frame | None = None
 
-    def feed(self, packet: Packet, *, covered: bool = False) -> Iterator[Frame | Skipped]:
+    def feed(self, packet: Packet, *, covered: bool = False) -> Iterator[Frame]:
         """`covered` says that a substream has shown no change up to now."""
         self._hold(packet)
         if not packet.may_be_skipped:
@@ -60,19 +61,19 @@ class Sleeper:
             elif abs(packet.stamp_s - self._seen_s) < LOOK_S - _ROUNDING_S:
                 return
             elif covered and packet.is_keyframe and self._is_due(packet.stamp_s, CHECK_S):
-                if picture := self._glance(packet):
-                    yield Skipped(0, self._held[0].time_s, picture)
+                self._glance(packet)
             elif covered and (key := self._keyframe_by(packet.stamp_s - _GO_BACK_S)):
-                yield self._skip_to(key, None)
+                self._skip_to(key)
             elif covered and 0 < packet.stamp_s - self._seen_s < _MOST_HELD_S:
                 return
             elif key := self._keyframe_by(self._seen_s + LOOK_S + _UNEVEN_S):
-                if picture := self._glance(key):
-                    yield self._skip_to(key, picture)
+                self._glance(key)
+                if not self._changed:
+                    self._skip_to(key)
             else:
                 yield from self._release()
 
-    def wake(self, packet: Packet | None = None) -> Iterator[Frame | Skipped]:
+    def wake(self, packet: Packet | None = None) -> Iterator[Frame]:
         """Decode all that is held, and then this packet."""
         if packet:
             self._hold(packet)
@@ -87,15 +88,14 @@ class Sleeper:
         """Frames that were held lie before the last look. Any earlier, and the clock restarted."""
         return not -2 * _MOST_HELD_S < stamp_s - self._looked_s <= period_s - _UNEVEN_S
 
-    def _glance(self, key: Packet) -> Picture | None:
-        """The keyframe's picture, if nothing has changed in it or in the last decoded frame."""
+    def _glance(self, key: Packet) -> None:
+        """Look for change in the last frame that was decoded, and then in this keyframe."""
         last, self._unexamined, self._looked_s = self._unexamined, None, key.stamp_s
-        changed = last is not None and self._has_changed(last.picture, last.time_s)
+        changed = last is not None and self._viewer.sees_change(last.picture, last.time_s)
         picture = None if changed else key.decoder.glance(key)
-        self._changed = picture is None or self._has_changed(picture, key.time_s)
-        return None if self._changed else picture
+        self._changed = picture is None or self._viewer.sees_change(picture, key.time_s)
 
-    def _skip_to(self, key: Packet, picture: Picture | None) -> Skipped:
+    def _skip_to(self, key: Packet) -> None:
         frames = 0
         while self._held[0] is not key:
             self._pop()
@@ -104,20 +104,20 @@ class Sleeper:
         self._seen_s, self._unexamined = key.stamp_s, None
         if key.stamp_s - self._given_s >= _REFRESH_S:
             self._changed, self._looked_s = True, -math.inf
-        return Skipped(frames, key.time_s, picture)
+        self._viewer.pass_over(frames, key.time_s)
 
-    def _release(self) -> Iterator[Frame | Skipped]:
+    def _release(self) -> Iterator[Frame]:
         packet = self._pop()
-        if packet.decoder.has_stills and not self._is_wanted(packet.time_s):
-            yield Skipped(1, packet.time_s)
+        if packet.decoder.has_stills and not self._viewer.wants(packet.time_s):
             return
         for frame, stamp_s in packet.decoder.decode(packet):
             self._seen_s = self._given_s = packet.stamp_s if stamp_s is None else stamp_s
             self._unexamined = frame
             if self._is_due(self._seen_s, LOOK_S):
                 self._unexamined, self._looked_s = None, self._seen_s
-                self._changed = self._has_changed(frame.picture, frame.time_s)
-            yield frame if self._is_wanted(frame.time_s) else Skipped(1, frame.time_s)
+                self._changed = self._viewer.sees_change(frame.picture, frame.time_s)
+            if packet.decoder.has_stills or self._viewer.wants(frame.time_s):
+                yield frame
 
     def _hold(self, packet: Packet) -> None:
         self._held.append(packet)

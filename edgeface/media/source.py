@@ -11,8 +11,8 @@ from typing import Protocol
 from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.media.clip import Clip, DamagedClipError, clip_duration_s, every_frame, open_clip
-from edgeface.media.decoder import Packet
+from edgeface.media.clip import Clip, DamagedClipError, clip_duration_s, open_clip
+from edgeface.media.decoder import Packet, every_frame
 from edgeface.media.frame import Frame
 from edgeface.media.network import NetworkCamera
 from edgeface.media.webcam import Webcam

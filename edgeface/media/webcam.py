@@ -11,7 +11,7 @@ import av
 import cv2
 
 from edgeface.errors import EdgefaceError
-from edgeface.media.decoder import Decoder, Packet
+from edgeface.media.decoder import Decoder, Packet, every_frame
 from edgeface.media.frame import BgrPicture, Frame, check_frame_size
 
 log = logging.getLogger(__name__)
@@ -55,11 +55,7 @@ class Webcam:
 
     def frames(self) -> Generator[Frame, None, None]:
         with closing(self.packets()) as given:
-            for each in given:
-                if isinstance(each, Frame):
-                    yield each
-                else:
-                    yield from (frame for frame, _ in each.decoder.decode(each))
+            yield from every_frame(given)
 
     def packets(self) -> Generator[Packet | Frame, None, None]:
         """The camera's own JPEGs where the driver hands them over, and otherwise its frames."""

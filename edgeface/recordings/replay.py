@@ -70,8 +70,8 @@ def replay(
         except DamagedClipError as error:
             damage = error
         yield from pipeline.flush()
-        time_s = min(watch.time_s, span_s[1])
-        fps = round((watch.frames - 1) / (time_s - span_s[0]), 1) if time_s > span_s[0] else 0
+        frames, time_s = pipeline.position
+        fps = round((frames - 1) / (time_s - span_s[0]), 1) if time_s > span_s[0] else 0
         yield pipeline.status(time_s, online=False, reason=str(damage or "ended"), fps=fps)
     if damage:
         raise damage

@@ -169,6 +169,11 @@ class Pipeline:
         return self._picture
 
     @property
+    def position(self) -> tuple[int, float]:
+        """The count of frames so far, and the time of the last."""
+        return self._frames, self._time_s
+
+    @property
     def is_idle(self) -> bool:
         """Whether the scene has been searched, and no visit is open."""
         return (

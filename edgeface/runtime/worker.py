@@ -115,7 +115,7 @@ class Worker:
             self._process(self._watch.finish())
             self._go_offline(reason_for(arrival))
         elif now - self._last_frame_at > STALL_S and self._reason in (None, *_STARTING):
-            self._process(self._watch.wake())
+            self._process(self._watch.sleeper.wake())
             self._go_offline(f"no frames for {STALL_S:.0f} s: check the camera")
         if now >= self._beat_at + STATUS_PERIOD_S:
             self._fps = self._frames / (now - self._beat_at)
@@ -132,9 +132,9 @@ class Worker:
         for small in self.reader.small_packets():
             self._watch.substream.feed(small)
         yield from self._watch.feed(packet, late_s)
-        if glimpse := self._watch.glimpse:
-            self._watch.glimpse = None
-            self._send_preview(glimpse.picture, glimpse.time_s)
+        glimpse, self._watch.glimpse = self._watch.glimpse, None
+        if glimpse and self._pipeline.is_idle:
+            self._send_preview(self._pipeline.framing.upright(glimpse.picture), glimpse.time_s)
         if self._reason is not None and packet.decoder.blind_s > KEYFRAME_WAIT_S:
             self._go_offline(AWAITS_KEYFRAME)
 
