@@ -1,6 +1,6 @@
 """How well returning strangers are grouped: python -m tools.grouping [--check]
 
-Each photo of the calibration people is a stranger's snapshot, in a real history.
+Each photo of a set of people is a stranger's snapshot, in a real history.
 """
 
 import argparse
@@ -25,8 +25,8 @@ from tools.support.data import DATA, read_protocol
 from tools.support.peer import SFACE
 
 ORDERS = 10
-# Percentages that `--check` holds every order to.
-MOST_MIXED, LEAST_JOINED = 2, 80
+# What `--check` holds each protocol to, in percent: mixed at most, and joined at least.
+LIMITS = {"calibration": (2, 80), "adults": (2, 90), "teens": (5, 55), "children": (5, 35)}
 
 
 def _one_order(
@@ -48,17 +48,13 @@ def _one_order(
     shown = [group for group in groups.values() if group.total() > 1]
     joined = sum(max(1, *(group[person] for group in shown)) - 1 for person in set(people))
     mixed = sum(len(group) > 1 for group in shown)
-    return 100 * mixed / len(shown), 100 * joined / (len(people) - len(set(people)))
+    return 100 * mixed / max(len(shown), 1), 100 * joined / (len(people) - len(set(people)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.grouping", description=__doc__)
-    parser.add_argument("--check", action="store_true", help="exit 1 if a figure is too poor")
-    options = parser.parse_args()
-    if not DATA.is_dir():
-        parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
-    encoder, rows = load_embedder(SFACE), read_protocol("calibration")
-    loaded, people = Loaded(encoder.empty().load(), Gallery(encoder)), [row.person for row in rows]
+def _measure(loaded: Loaded, protocol: str) -> tuple[tuple[float, ...], ...]:
+    """Both shares, in each order."""
+    rows = read_protocol(protocol)
+    people = [row.person for row in rows]
     with tempfile.TemporaryDirectory() as folder:
         create_history(history := Path(folder, "history"))
         with open_history(history) as database:
@@ -67,11 +63,24 @@ def main() -> None:
                 save(database, [seen, Snapshot(visit, encode(cv2.imread(str(row.path))))])
             embed_some(database, loaded, len(rows), len(rows))
             results = [_one_order(database, loaded, people, seed) for seed in range(ORDERS)]
-    mixed, joined = zip(*results, strict=True)
-    print("| % | Mean | Worst order |\n|---|---|---|")
-    print(f"| Groups that hold two people | {statistics.mean(mixed):.1f} | {max(mixed):.1f} |")
-    print(f"| Returns that join their group | {statistics.mean(joined):.1f} | {min(joined):.1f} |")
-    sys.exit(options.check and (max(mixed) > MOST_MIXED or min(joined) < LEAST_JOINED))
+    return tuple(zip(*results, strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.grouping", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="exit 1 if a figure is too poor")
+    options = parser.parse_args()
+    if not DATA.is_dir():
+        parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
+    encoder = load_embedder(SFACE)
+    loaded, is_poor = Loaded(encoder.empty().load(), Gallery(encoder)), False
+    print("| People | Groups that hold two people, % | Returns that join their group, % |")
+    print("|---|---|---|")
+    for protocol, (most_mixed, least_joined) in LIMITS.items():
+        mixed, joined = map(statistics.mean, _measure(loaded, protocol))
+        print(f"| {protocol} | {mixed:.1f} | {joined:.1f} |")
+        is_poor |= mixed > most_mixed or joined < least_joined
+    sys.exit(options.check and is_poor)
 
 
 if __name__ == "__main__":

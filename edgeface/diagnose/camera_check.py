@@ -14,9 +14,9 @@ from edgeface.diagnose.sample import Sample
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.media.frame import Picture
 from edgeface.media.source import open_source
+from edgeface.model.grading import GOOD_SHARPNESS
 from edgeface.model.model import Model
 from edgeface.model.model_file import export
-from edgeface.model.thresholds import GOOD_SHARPNESS
 from edgeface.rectangles import Window
 from edgeface.runtime.cameras import open_with_settings
 from edgeface.vision.finder import find_faces

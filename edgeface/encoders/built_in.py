@@ -1,13 +1,10 @@
 """The encoders that are installed with the package."""
 
-from pathlib import Path
-
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.model_file import Encoder, unpack
+from edgeface.model.presets import preset
+from edgeface.model.shipped import MODELS
 
-# An installation has the folder inside the package, and a checkout has it alongside.
-_PACKAGE = Path(__file__).parents[1]
-MODELS = (_PACKAGE if (_PACKAGE / "models").is_dir() else _PACKAGE.parent) / "models"
 # The default comes first: docs/accuracy.md compares the two.
 BUILT_IN_COMPENSATIONS = ("scwad", "scfa")
 
@@ -21,7 +18,7 @@ def built_in_encoder(compensation: str | None = None) -> Encoder:
         )
     file = MODELS / f"built-in-{compensation}.onnx"
     try:
-        return unpack(file.read_bytes(), str(file)).encoder
+        return unpack(file.read_bytes(), str(file)).encoder.with_preset(preset(compensation))
     except OSError as error:
         raise EdgefaceError(
             f"cannot read the built-in encoder {file} ({error.strerror}): install edgeface again"

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeface.arrays import Floats, Indices, unit
-from edgeface.encoders.built_in import MODELS, built_in_encoder
+from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.fit_thresholds import fit_thresholds
 from edgeface.encoders.lda import Discriminant, null_space_lda
 from edgeface.encoders.pixel_selection import pixel_measure, select_pixels
 from edgeface.encoders.projection import REST_DIMENSIONS, projection_graph
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.model_file import Encoder
+from edgeface.model.shipped import MODELS
 from edgeface.vision.compensation import Hist, Raw
 from edgeface.vision.crop import Geometry
 from edgeface.vision.prepare import Prepared, Recipe
@@ -105,9 +106,10 @@ def fit_encoder(
     rows, mean_faces = rows[:, fit.mask], mean_faces[:, fit.mask]
     _check_distinct(names, fit.discriminant)
     kind = recipe.compensation.kind
-    thresholds, notes = fit_thresholds(rows, labels, mean_faces, fit.discriminant, kind)
+    preset, notes = fit_thresholds(rows, labels, mean_faces, fit.discriminant, kind)
     graph = projection_graph(recipe.geometry, fit.mask, fit.discriminant, mean_faces.mean(axis=0))
-    return Encoder.of(graph, "fit", recipe, thresholds), notes
+    preset = preset.estimated_for(graph.SerializeToString(), recipe, REST_DIMENSIONS)
+    return Encoder.of(graph, "fit", recipe, preset), notes
 
 
 def fit_views(embeddings: Floats) -> Floats:

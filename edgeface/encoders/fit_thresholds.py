@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeface.arrays import Doubles, Floats, Indices
 from edgeface.encoders.lda import Discriminant, null_space_lda, principal_axes
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.presets import Preset, fit_preset
 
 
 class _Prior(NamedTuple):
@@ -33,13 +33,10 @@ _PIXELS_POWER = 0.15
 _DEVIATIONS = 3
 # Larger galleries are left out a tenth at a time, to bound the number of fits.
 _MOST_FITS = 10
-# Below either count the evidence is thin, and the band of `unsure` widens in both directions.
+# Below either count the evidence is thin, and a name needs this much more.
 _ENOUGH_PEOPLE = 5
 _ENOUGH_PHOTOS = 15
 _THIN_MARGIN = 1.1
-# Shares of the naming score: the unit of doubt, and the floor. On other days 4% of the validation
-# people's own photos scored below that floor, so few strangers can be ruled out.
-_DOUBT_SHARE, _FLOOR_SHARE = 0.5, 0.15
 
 
 def left_out_scores(rows: Floats, labels: Indices, mean_faces: Floats) -> Doubles:
@@ -61,7 +58,7 @@ def left_out_scores(rows: Floats, labels: Indices, mean_faces: Floats) -> Double
 
 def fit_thresholds(
     rows: Floats, labels: Indices, mean_faces: Floats, discriminant: Discriminant, compensation: str
-) -> tuple[Thresholds, list[str]]:
+) -> tuple[Preset, list[str]]:
     """The rows and the mean faces are masked already. The notes are for the user."""
     photos = np.bincount(labels)
     own = np.bincount(labels, discriminant.scores(rows)[np.arange(len(rows)), labels]) / photos
@@ -72,8 +69,7 @@ def fit_thresholds(
     strangers = left_out_scores(rows, labels, mean_faces)
     bar = max(floor, float(strangers.mean() + _DEVIATIONS * strangers.std()))
     thin = len(photos) < _ENOUGH_PEOPLE or len(rows) < _ENOUGH_PHOTOS
-    margin = _THIN_MARGIN if thin else 1
-    name, unlike = bar * margin, bar * _DOUBT_SHARE / margin
+    name = bar * (_THIN_MARGIN if thin else 1)
     notes = [
         f"Fitted {rows.shape[1]} pixels to {len(rows)} photos of {len(photos)} people. Left out "
         f"in turn, they scored up to {strangers.max():.2f} as strangers; a name needs {name:.2f}"
@@ -88,13 +84,4 @@ def fit_thresholds(
             f"For {faint} of the people even their own photos score too low to be named: give "
             "everyone about as many photos, from the same camera, or drop --fit"
         )
-    return Thresholds(
-        name=name,
-        per_decade=0,
-        floor=_FLOOR_SHARE * bar,
-        thin_floor=0,
-        usual_agreement=0.98,
-        doubt=name - unlike,
-        misfiled=unlike,
-        same_face=prior.same_face,
-    ), notes
+    return fit_preset(name, prior.same_face), notes

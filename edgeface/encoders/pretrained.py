@@ -19,8 +19,8 @@ from edgeface.files import AnyPath
 from edgeface.media.frame import BgrPicture
 from edgeface.model.metadata import METADATA_KEY
 from edgeface.model.model_file import Encoder
+from edgeface.model.presets import preset
 from edgeface.model.session import open_session
-from edgeface.model.thresholds import GOOD_SHARPNESS, Limit, Thresholds
 from edgeface.vision.compensation import Gamma
 from edgeface.vision.crop import Geometry, crop
 from edgeface.vision.prepare import Recipe
@@ -42,49 +42,8 @@ ARCFACE_GEOMETRY = Geometry(
 MAX_NETWORK_BYTES = 1 << 30
 _CONVENTION = "an embedder maps Nx3x112x112 aligned faces to one vector for each"
 
-# A pretrained network reads masked and turned faces, and strangers score no higher in poor views.
-_LIMITS = (
-    Limit(measure="face_px", good=56, poor=30, unusable=30, cost=0.2, drop=1.3),
-    Limit(measure="contrast", good=14, poor=5, unusable=1.5, cost=0, drop=1.3),
-    Limit(measure="sharpness", good=GOOD_SHARPNESS, poor=0.07, unusable=0.035, cost=0.2, drop=1.5),
-    Limit(measure="turn_deg", good=25, poor=50, unusable=75, cost=0, drop=2),
-    Limit(measure="covered", good=0, poor=1, unusable=2, cost=0, drop=2),
-    Limit(measure="presence", good=12, poor=3, unusable=0, cost=0, drop=2),
-)
-# A clear face gives SFace's vector a length of about 12.3.
-_SFACE_STRENGTH = Limit(measure="strength", good=10.2, poor=8, unusable=6.5, cost=0, drop=2)
-# Read off `python -m tools.thresholds`, on the background and calibration people.
-SFACE_THRESHOLDS = Thresholds(
-    name=0.38,
-    per_decade=0.05,
-    few_people=10,
-    grey_rise=0.1,
-    floor=0.32,
-    name_rise=0.25,
-    floor_rise=0.08,
-    usual_agreement=0.78,
-    doubt=0.1,
-    misfiled=0.33,
-    same_face=0.45,
-    limits=(*_LIMITS, _SFACE_STRENGTH),
-)
-# The same, for MobileFaceNet. Larger networks score strangers lower, and then err toward `unsure`.
-_GENERIC = Thresholds(
-    name=0.5,
-    per_decade=0.05,
-    few_people=10,
-    grey_rise=0.09,
-    floor=0.3,
-    name_rise=0.15,
-    floor_rise=0.1,
-    usual_agreement=0.8,
-    doubt=0.12,
-    misfiled=0.42,
-    same_face=0.55,
-    limits=_LIMITS,
-)
-# MobileFaceNet's mean cosine between different mean faces, and the most that a network may have.
-_GENERIC_LIKENESS, _MOST_LIKENESS = 0.63, 0.85
+# A network may give different mean faces no higher a mean cosine. MobileFaceNet's is 0.63.
+_MOST_LIKENESS = 0.85
 # One network, stored as floats and on 8 bits, keeps a higher cosine than this.
 _SAME_NETWORK_COSINE = 0.93
 # Under harsh light this gamma did better than a stronger one, or one that varies over the face.
@@ -99,7 +58,7 @@ def load_embedder(source: AnyPath) -> Encoder:
     try:
         if (pinned := is_sface(path)) or path.name.startswith("face_recognition_sface"):
             graph = wrap(on_integers(network) if pinned else network, RAW)
-            return Encoder.of(graph, "embedder", _RECIPE, SFACE_THRESHOLDS, "SFace")
+            return Encoder.of(graph, "embedder", _RECIPE, preset("SFace"), "SFace")
         # A network's outputs do not show which order it wants, and AdaFace's files want BGR.
         bgr = re.search("adaface|bgr", path.name, re.IGNORECASE) is not None
         trials = [_try(wrap(network, replace(c, bgr=bgr))) for c in (ARCFACE, ZERO_TO_ONE, RAW)]
@@ -112,7 +71,8 @@ def load_embedder(source: AnyPath) -> Encoder:
             f"{path} does not tell different faces apart, so it would name strangers: {_CONVENTION}"
         )
     best = min(working, key=lambda trial: trial.unsteadiness)
-    return Encoder.of(best.graph, "embedder", _RECIPE, _thresholds_for(best.likeness))
+    estimated = preset("embedder").estimated_for(best.graph.SerializeToString(), _RECIPE)
+    return Encoder.of(best.graph, "embedder", _RECIPE, estimated)
 
 
 def is_same_network(one: Encoder, other: Encoder) -> bool:
@@ -148,15 +108,6 @@ def _try(graph: onnx.ModelProto) -> _Trial:
 def _embed(graph: onnx.ModelProto, faces: Floats) -> Floats:
     vectors: Floats = open_session(graph.SerializeToString()).run(None, {"face": faces})[0]
     return vectors
-
-
-def _thresholds_for(likeness: float) -> Thresholds:
-    """A network to which all faces look more alike needs its bars nearer to 1, in proportion."""
-    scale = min((1 - likeness) / (1 - _GENERIC_LIKENESS), 1)
-    bars = ("name", "misfiled", "same_face", "usual_agreement")
-    return _GENERIC.model_copy(
-        update={bar: round(1 - scale * (1 - getattr(_GENERIC, bar)), 3) for bar in bars}
-    )
 
 
 def mean_faces() -> Floats:

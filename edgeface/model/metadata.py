@@ -1,19 +1,19 @@
 """The JSON inside a model file, and the checks that a file is ours, whole and not too new."""
 
 import hashlib
-import json
 import unicodedata
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.model.normalisation import Normalisation
 from edgeface.model.thresholds import Thresholds
 from edgeface.text import is_barred, printable
 from edgeface.vision.prepare import Recipe
 
-FORMAT = 2
+FORMAT = 3
 METADATA_KEY = "edgeface"
 # The last entry, so its value is the last bytes of the file: the SHA-256 of all before them.
 DIGEST_KEY = "edgeface.sha256"
@@ -22,14 +22,8 @@ DIGEST_LENGTH = 64
 # At this size a model is about 100 MB, which a small device can still swap.
 MAX_PEOPLE = 50_000
 MAX_NAME_LENGTH = 200
-# By compensation, the `name` threshold of each encoder that wrote format 1.
-_FORMAT_1_NAME = {"scwad": 0.389, "scfa": 0.379, "gamma": 0.52}
-# Today's floors for each kind, from its `name` and `doubt`.
-_FORMAT_1_FLOORS: dict[str, Callable[[float, float], dict[str, float]]] = {
-    "base": lambda *_: {"floor": 0, "floor_rise": 0.2, "thin_floor": -0.1, "usual_agreement": 0.98},
-    "fit": lambda name, _: {"floor": 0.15 * name, "thin_floor": 0, "usual_agreement": 0.98},
-    "embedder": lambda name, doubt: {"floor": name - 2 * doubt, "grey_rise": doubt / 2},
-}
+# Views that agree better than this are copies of one picture.
+_COPIES = 0.988
 
 
 def clean_name(text: str) -> str:
@@ -59,13 +53,17 @@ class Person(BaseModel, frozen=True):
     enrolled_views: int = Field(default=0, ge=0)
     # How many faces have been marked as not this person.
     rejected_views: int = Field(default=0, ge=0)
-    # The mean cosine between the person's views, and the least of their drops.
+    # The mean cosine between the person's views, and the poorness of the best of them.
     agreement: float = 0
     drop: float = 0
 
     @property
     def views(self) -> int:
         return self.folder_views + self.enrolled_views
+
+    @property
+    def has_one_view(self) -> bool:
+        return self.views < 2 or self.agreement > _COPIES
 
 
 class SavedPhoto(BaseModel, frozen=True):
@@ -89,6 +87,7 @@ class EncoderInfo(BaseModel, frozen=True):
     id: str
     dimensions: int = Field(gt=0)
     recipe: Recipe
+    normalisation: Normalisation = Normalisation()
     thresholds: Thresholds
 
     def __str__(self) -> str:
@@ -141,38 +140,27 @@ def foreign(source: str) -> EdgefaceError:
     )
 
 
-def read_metadata(entries: Mapping[str, str], content: bytes, source: str) -> Metadata:
-    """Parse the metadata entries of the ONNX file with this content. Errors name the source."""
+def checked_format(entries: Mapping[str, str], content: bytes, source: str) -> int:
+    """The format of the ONNX file with these metadata entries. Errors name the source."""
     if METADATA_KEY not in entries:
         raise foreign(source)
     try:
         version = _Header.model_validate_json(entries[METADATA_KEY]).format
-        if version > FORMAT:
-            raise EdgefaceError(
-                f"{source} has the newer model format {version}, and this edgeface reads "
-                f"up to {FORMAT}: upgrade edgeface"
-            )
-        if entries.get(DIGEST_KEY) != digest(content):
-            raise damaged(source)
-        if version == 1:
-            return Metadata.model_validate(_from_format_1(json.loads(entries[METADATA_KEY])))
-        return Metadata.model_validate_json(entries[METADATA_KEY])
-    except (ValueError, LookupError, TypeError) as error:
+    except ValueError as error:
         raise damaged(source) from error
+    if version > FORMAT:
+        raise EdgefaceError(
+            f"{source} has the newer model format {version}, and this edgeface reads "
+            f"up to {FORMAT}: upgrade edgeface"
+        )
+    if entries.get(DIGEST_KEY) != digest(content):
+        raise damaged(source)
+    return version
 
 
-def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """It stored no ids, and a calibration on strangers overwrote the encoder's own `name`.
-
-    Its floor was one `doubt` below that, where it called many enrolled people strangers.
-    """
-    for person in fields["people"]:
-        person["id"] = person_id(str(person["name"]))
-    encoder = fields["encoder"]
-    thresholds, recipe = encoder["thresholds"], encoder["recipe"]
-    name, doubt = thresholds["name"], thresholds["doubt"]
-    if fields["strangers"] and encoder["kind"] != "fit":
-        name = _FORMAT_1_NAME.get(recipe["compensation"]["kind"], name)
-    thresholds |= {"name": name, "site_rise": thresholds["name"] - name, "misfiled": name - doubt}
-    thresholds |= _FORMAT_1_FLOORS[encoder["kind"]](name, doubt)
-    return fields
+def read_metadata(entries: Mapping[str, str], source: str) -> Metadata:
+    """Of a file in today's format."""
+    try:
+        return Metadata.model_validate_json(entries[METADATA_KEY])
+    except ValueError as error:
+        raise damaged(source) from error

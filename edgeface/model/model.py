@@ -15,13 +15,15 @@ from edgeface.files import AnyPath, file_id
 from edgeface.model.metadata import (
     DIGEST_KEY,
     DIGEST_LENGTH,
+    FORMAT,
+    checked_format,
     damaged,
     foreign,
     is_whole,
     read_metadata,
 )
 from edgeface.model.session import open_session
-from edgeface.model.verdict import Judge, Match
+from edgeface.model.verdict import DecisionRule, Match
 from edgeface.vision.prepare import Prepared
 
 # A model is one protobuf message.
@@ -83,16 +85,23 @@ class Model:
                     "check the free memory, or upgrade onnxruntime"
                 ) from error
             raise damaged(source) from error
-        self.metadata = read_metadata(entries, content, source)
+        version = checked_format(entries, content, source)
+        self.id: str = entries[DIGEST_KEY][:12]
+        if version < FORMAT:
+            # Imported here because it loads onnx, which a model of today's format does not need.
+            from edgeface.model.model_file import export, unpack
+
+            self._session = open_session(export(unpack(content, source)), provider)
+            entries = self._session.get_modelmeta().custom_metadata_map
+        self.metadata = read_metadata(entries, source)
         if self._session.get_outputs()[0].shape[1] != len(self.metadata.people):
             raise damaged(source)
-        self.id: str = entries[DIGEST_KEY][:12]
         # Of the file that it was opened from.
         self.file_id: str | None = None
         self.people = self.metadata.people
         self.recipe = self.metadata.encoder.recipe
         self.thresholds = self.metadata.encoder.thresholds
-        self.judge = Judge(self.thresholds, self.people)
+        self.rule = DecisionRule(self.thresholds, self.people)
 
     @classmethod
     def open(cls, path: AnyPath, *, provider: str = "cpu") -> Self:
@@ -113,12 +122,12 @@ class Model:
         if not faces:
             return []
         batch = np.array([face.pixels for face in faces])
-        scores, embeddings, *strengths = self._session.run(None, {"face": batch})
+        scores, embeddings, *strengths, scales = self._session.run(None, {"face": batch})
         qualities = [face.quality for face in faces]
         if strengths:
             each = zip(qualities, strengths[0].tolist(), strict=True)
             qualities = [replace(quality, strength=strength) for quality, strength in each]
-        return list(map(self.judge.match, embeddings, scores, qualities))
+        return list(map(self.rule.match, embeddings, scores, qualities, scales.tolist()))
 
 
 def as_model(model: Model | AnyPath, provider: str = "cpu") -> Model:

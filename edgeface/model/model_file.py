@@ -21,13 +21,15 @@ from edgeface.model.metadata import (
     METADATA_KEY,
     EncoderInfo,
     Metadata,
+    checked_format,
     damaged,
     digest,
     read_metadata,
 )
 from edgeface.model.model import MAX_MODEL_BYTES, Model
-from edgeface.model.scoring import add_rejections, add_scores
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.presets import Preset
+from edgeface.model.scoring import Templates, add_rejections, add_scale, add_scores, site_weights
+from edgeface.model.upgrade import upgrade
 from edgeface.model.view_set import ViewSet
 from edgeface.vision.prepare import Recipe
 
@@ -48,7 +50,7 @@ class Encoder:
         graph: onnx.ModelProto,
         kind: Literal["base", "fit", "embedder"],
         recipe: Recipe,
-        thresholds: Thresholds,
+        preset: Preset,
         network: str | None = None,
     ) -> Self:
         content = graph.graph.SerializeToString() + recipe.model_dump_json().encode()
@@ -58,12 +60,16 @@ class Encoder:
             id=hashlib.sha256(content).hexdigest()[:16],
             dimensions=graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value,
             recipe=recipe,
-            thresholds=thresholds,
+            normalisation=preset.normalisation,
+            thresholds=preset.thresholds,
         )
         return cls(graph, info)
 
     def with_info(self, **changes: object) -> Self:
         return replace(self, info=self.info.model_copy(update=changes))
+
+    def with_preset(self, preset: Preset) -> Self:
+        return self.with_info(normalisation=preset.normalisation, thresholds=preset.thresholds)
 
     def calibrated(self, site_rise: float) -> Self:
         return self.with_info(
@@ -134,8 +140,11 @@ def export(contents: ModelFile) -> bytes:
     encoder, (sums, views) = contents.metadata.encoder, contents.templates()
     graph = GraphBuilder(_GALLERY)
     templates = graph.constant(np.ascontiguousarray(sums.T), _GALLERY + "templates")
+    add_scale(graph, encoder)
     if len(sums):
-        scores = add_scores(graph, templates, encoder.thresholds.handicaps(sums, views), encoder)
+        offsets = encoder.normalisation.offsets(sums, views)
+        people = Templates(templates, offsets, site_weights(len(sums)))
+        scores = add_scores(graph, people, encoder)
         if any(person.rejected_views for person in contents.metadata.people):
             rejected = [own.rejected.vectors for own in contents.by_person()]
             add_rejections(graph, scores, sums, rejected)
@@ -151,6 +160,7 @@ def export(contents: ModelFile) -> bytes:
     model.graph.node.extend(graph.nodes)
     model.graph.initializer.extend(graph.constants)
     model.graph.output.insert(0, batch_of("scores", len(sums)))
+    model.graph.output.append(batch_of("scale"))
     metadata = contents.metadata.model_copy(update={"format": FORMAT}).model_dump_json()
     helper.set_model_props(model, {METADATA_KEY: metadata, DIGEST_KEY: "0" * DIGEST_LENGTH})
     if model.ByteSize() > MAX_MODEL_BYTES:
@@ -165,7 +175,8 @@ def unpack(content: bytes, source: str) -> ModelFile:
         model = onnx.load_model_from_string(content)
     except DecodeError as error:
         raise damaged(source) from error
-    metadata = read_metadata({p.key: p.value for p in model.metadata_props}, content, source)
+    entries = {entry.key: entry.value for entry in model.metadata_props}
+    version = checked_format(entries, content, source)
     stored = {}
     while model.graph.initializer and model.graph.initializer[-1].name.startswith(_GALLERY):
         tensor = model.graph.initializer.pop()
@@ -173,14 +184,11 @@ def unpack(content: bytes, source: str) -> ModelFile:
     while model.graph.node[-1].name.startswith(_GALLERY):
         del model.graph.node[-1]
     del model.graph.output[0], model.metadata_props[:]
-    if metadata.format == 1:
-        return ModelFile(model, metadata, _format_1_views(stored, metadata))
-    return ModelFile(model, metadata, ViewSet(*(stored[each.name] for each in fields(ViewSet))))
-
-
-def _format_1_views(stored: dict[str, Floats], metadata: Metadata) -> ViewSet:
-    """It kept two sums for each person. Each becomes one row that counts for all of its views."""
-    sums = np.stack([stored["folder"].T, stored["enrolled"].T], axis=1)
-    counts = np.array([(p.folder_views, p.enrolled_views) for p in metadata.people], np.int64)
-    used = counts.reshape(-1, 2) > 0
-    return replace(ViewSet.of(sums[used]), counts=counts.reshape(-1, 2)[used])
+    if version < FORMAT:
+        try:
+            return ModelFile(model, *upgrade(entries[METADATA_KEY], stored, model))
+        except (ValueError, LookupError, TypeError) as error:
+            raise damaged(source) from error
+    del model.graph.output[-1]
+    views = ViewSet(*(stored[each.name] for each in fields(ViewSet)))
+    return ModelFile(model, read_metadata(entries, source), views)

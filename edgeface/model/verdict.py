@@ -1,25 +1,29 @@
 """From one view's scores to a verdict on that view.
 
-A view is `known` at or above its best person's bar, a `stranger` below everyone's floor, and
-`unsure` otherwise.
+A view is `known` when its best score reaches the accept threshold, a `stranger` when every score is
+below the reject threshold, and `unsure` otherwise.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgeface.arrays import Floats
 from edgeface.events.types import Reason, State
+from edgeface.model.grading import QualityGrade, grade
 from edgeface.model.metadata import Person
-from edgeface.model.thresholds import Appraisal, Thresholds
+from edgeface.model.thresholds import Thresholds
 from edgeface.vision.quality import Quality
 
 _POOR_WEIGHT = 0.25
-# The best score must lead the next by this share of `doubt`, or the view could be of either person.
-_LEAD = 0.15
-# A floor stays this share of `doubt` below its bar, however a calibration has lowered that.
-_LEAST_BAND = 0.25
+# A view this poor can be unlike everyone for that reason alone, and so rules nobody out.
+_VERY_POOR = 0.8
+# The best score must lead the next by this much, or the view could be of either person.
+_LEAD = 0.02
+# The reject threshold stays this far below the accept threshold, whatever rates are asked for.
+_LEAST_GAP = 0.025
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,59 +38,79 @@ class Match:
     # How much this view counts beside others, from 0 (unusable) to 1.
     weight: float
     embedding: Floats
+    # What normalisation multiplies this face's distances by: about 1 for an adult, 1.4 for a child.
+    scale: float
     quality: Quality
-    view: Appraisal
+    view: QualityGrade
+
+    def likeness(self, embedding: Floats) -> float:
+        return likeness(self.embedding, self.scale, embedding)
 
 
-class Judge:
-    """The thresholds, set for the way in which each of these people was enrolled."""
+def likeness(embedding: Floats, scale: float, other: Floats) -> float:
+    """A view's score against a face seen moments before, cheap enough for every frame.
+
+    It is never higher than their cosine.
+    """
+    return 1 - (1 - float(embedding @ other)) * max(scale, 1)
+
+
+class DecisionRule:
+    """The thresholds, set for these people."""
 
     def __init__(self, thresholds: Thresholds, people: Sequence[Person]) -> None:
         self._thresholds = thresholds
-        views = np.array([person.views for person in people], np.int_)
-        agreements = np.array([person.agreement for person in people], np.float32)
-        self.variety = thresholds.variety(views, agreements)
-        self.thin = thresholds.thin(self.variety)
-        self._drops = np.array([person.drop for person in people], np.float32)
-        self._floors = thresholds.floor + thresholds.floor_rise * self.variety
-        # Where a person's own scores leave room, a higher bar keeps their relatives out.
-        self._own_bars = thresholds.bar(1) + thresholds.name_rise * self.variety
+        self._accept = thresholds.accept_score(len(people))
+        self._reject = thresholds.reject_score(len(people))
+        self._enrolled_poorness = np.array([person.drop for person in people], np.float32)
+        # Who has too few views for the reject threshold to be trusted.
+        self.thin = np.array([person.has_one_view for person in people], bool)
+        self.thin &= thresholds.one_view_reject is not None
 
-    def band(self, quality: Quality) -> tuple[Floats, Floats]:
-        """Each person's bar and floor for a view of this quality."""
-        thresholds, view = self._thresholds, self._thresholds.appraise(quality)
-        shared_bar = thresholds.bar(len(self._floors)) + thresholds.grey_rise * quality.greyness
-        bars = np.maximum(self._own_bars, shared_bar) + view.cost * thresholds.doubt
-        floors = self._floors - (self._drops + view.drop) * thresholds.doubt
-        return bars, np.minimum(floors, bars - _LEAST_BAND * thresholds.doubt)
+    def accept_score(self, view: QualityGrade) -> float:
+        return self._accept + self._thresholds.accept.when_poor * view.poorness
 
-    def match(self, embedding: Floats, scores: Floats, quality: Quality) -> Match:
-        view, (bars, floors) = self._thresholds.appraise(quality), self.band(quality)
-        support = (scores - floors) / (bars - floors)
+    def reject_scores(self, view: QualityGrade, scale: float) -> Floats:
+        """For each person. The poorer of this view and their best one lowers it."""
+        poorness = np.maximum(self._enrolled_poorness, view.poorness)
+        return scaled_reject(self._reject + self._thresholds.reject.when_poor * poorness, scale)
+
+    def match(self, embedding: Floats, scores: Floats, quality: Quality, scale: float = 1) -> Match:
+        view = grade(quality, self._thresholds.limits)
+        accept = self.accept_score(view)
+        reject = np.minimum(self.reject_scores(view, scale), accept - _LEAST_GAP)
+        support = (scores - reject) / (accept - reject)
         best = int(scores.argmax()) if len(scores) else None
         score = None if best is None else float(scores[best])
         state, reason = self._verdict(scores, support, best, view)
+        if state == "stranger" and self.thin.any():
+            one_view_reject = scaled_reject(self._thresholds.one_view_reject or 0, scale)
+            if scores[self.thin].max() >= one_view_reject:
+                state, reason = "unsure", "thin"
         weight = 1 - (1 - _POOR_WEIGHT) * view.poorness if view.usable else 0
-        return Match(state, reason, best, score, support, weight, embedding, quality, view)
-
-    def clears_thin(self, scores: Floats) -> bool:
-        """Whether these scores are low enough to rule out even the thinly enrolled."""
-        return bool((scores[self.thin] < (self._thresholds.thin_floor or 0)).all())
+        return Match(state, reason, best, score, support, weight, embedding, scale, quality, view)
 
     def _verdict(
-        self, scores: Floats, support: Floats, best: int | None, view: Appraisal
+        self, scores: Floats, support: Floats, best: int | None, view: QualityGrade
     ) -> tuple[State, Reason | None]:
         if not view.usable:
             return "unsure", view.reason
         if best is None or support.max() < 0:
-            if not view.can_rule_out:
-                return "unsure", view.reason
-            return ("stranger", None) if self.clears_thin(scores) else ("unsure", "thin")
+            return ("stranger", None) if view.poorness < _VERY_POOR else ("unsure", view.reason)
         if support[best] < 1:
             return "unsure", view.reason if view.poorness > 0.5 else "ambiguous"
-        if np.count_nonzero(scores > scores[best] - _LEAD * self._thresholds.doubt) > 1:
+        if np.count_nonzero(scores > scores[best] - _LEAD) > 1:
             return "unsure", "ambiguous"
         return "known", None
+
+
+def scaled_reject(reject: ArrayLike, scale: ArrayLike) -> Floats:
+    """A reject threshold for a face whose scores were scaled so.
+
+    Normalisation lowers a child's own scores along with other children's. That is right for naming,
+    but must not make the child a stranger.
+    """
+    return np.asarray(1 - np.multiply(np.subtract(1, reject), scale), np.float32)
 
 
 def one_face_a_name(matches: Sequence[Match]) -> list[Match]:

@@ -18,7 +18,7 @@ class ViewSet:
     vectors: Floats
     # How many views each row sums. Model format 1 kept only sums, and every later row is one view.
     counts: NDArray[np.int64]
-    # How far each view's poor quality lowers its person's floor, in units of `doubt`.
+    # The poorness of each view, from 0 to 1.
     drops: Floats
     # Text that says where each came from, or is empty.
     sources: NDArray[np.object_]
@@ -58,3 +58,9 @@ class ViewSet:
     @property
     def sum(self) -> Floats:
         return np.asarray(self.vectors.sum(axis=0), np.float32)
+
+
+def agreement(sums: Floats, views: NDArray[np.int_]) -> Floats:
+    """The mean cosine between each person's views, from their sum. It is 0 for one view."""
+    pairs = np.maximum(views * (views - 1), 1)
+    return np.asarray(((sums**2).sum(axis=1) - views) / pairs * (views > 1), np.float32)

@@ -20,17 +20,17 @@ from edgeface.people.views import ViewMaker
 from edgeface.text import counted
 from edgeface.vision.prepare import Prepared
 
-# The share of strangers' views that may be named: half of the 1% that edgeface keeps under.
-_TOLERATED = 0.005
 # The tail of the scores is taken as exponential from this share down, which errs on the high side.
 _TAIL = 0.1
 # Fewer views than this have no tail to speak of, and the highest of them is all that counts.
 _LEAST_VIEWS_FOR_TAIL = 30
 # None named among 300 people bounds the rate at 1% with 95% confidence. Fewer lower nothing.
 LEAST_PEOPLE_TO_LOWER = 300
-# Tomorrow's passers-by are other people, so the bar falls by no more than this share of `doubt`.
-_MOST_LOWERING = 0.25
-# A view this far from the bar towards a perfect score is of the enrolled person.
+# Tomorrow's passers-by are other people, so the threshold falls by no more than this.
+_MOST_LOWERING = 0.025
+# It stays this far above the safe level, so that the lookalike who set it gets no name.
+_MARGIN = 0.01
+# A view this far from the threshold towards a perfect score is of the enrolled person.
 _SAME_PERSON_SHARE = 0.5
 _BATCH = 64
 
@@ -66,40 +66,43 @@ def calibrate_on(
 
 
 def site_rise(contents: ModelFile, strangers: Sequence[Prepared]) -> float:
-    """Any evidence can raise the bar for a name. Only a great deal can lower it."""
+    """Any evidence can raise the accept threshold. Only a great deal can lower it."""
     model = contents.load()
     thresholds = model.thresholds
     batches = (strangers[start : start + _BATCH] for start in range(0, len(strangers), _BATCH))
     matches = [match for batch in batches for match in model.match(batch) if match.view.usable]
     if not matches or not model.people:
         return 0
-    # How far above its own bar each view scored. Those of poor quality have a higher one.
-    bars = [model.judge.band(match.quality)[0][match.best] for match in matches]
-    excess = np.array([match.score for match in matches], np.float32) - np.array(bars, np.float32)
+    # How far above its own threshold each view scored. Those of poor quality have a higher one.
+    needed = [model.rule.accept_score(match.view) for match in matches]
+    excess = np.array([match.score for match in matches], np.float32) - np.array(needed, np.float32)
 
     worst = matches[int(excess.argmax())]
-    if excess.max() > _SAME_PERSON_SHARE * (1 - bars[int(excess.argmax())]):
+    if excess.max() > _SAME_PERSON_SHARE * (1 - needed[int(excess.argmax())]):
         name = model.names[worst.best or 0]
         raise EdgefaceError(
             f"--strangers holds a face just like {name}'s, who could then never be named: "
             f"find it with `edgeface identify`, and take it out"
         )
-    shift = _safe_level(excess) + thresholds.doubt / 10
+    # A sample errs, so this aims at half of the rate that the model allows.
+    shift = _safe_level(excess, thresholds.accept.rate / 100 / 2) + _MARGIN
     if shift < 0:
         embeddings = np.array([match.embedding for match in matches])
-        enough = _shows_enough_people(embeddings, min(thresholds.same_face, thresholds.name))
-        shift = max(shift, -_MOST_LOWERING * thresholds.doubt) if enough else 0
+        enough = _shows_enough_people(
+            embeddings, min(thresholds.same_face, thresholds.accept_score())
+        )
+        shift = max(shift, -_MOST_LOWERING) if enough else 0
     return shift
 
 
-def _safe_level(scores: Floats) -> float:
+def _safe_level(scores: Floats, tolerated: float) -> float:
     """The score that only the tolerated share of these strangers' like would pass."""
-    seen = float(np.quantile(scores, 1 - _TOLERATED, method="higher"))
+    seen = float(np.quantile(scores, 1 - tolerated, method="higher"))
     if len(scores) < _LEAST_VIEWS_FOR_TAIL:
         return seen
     start = float(np.quantile(scores, 1 - _TAIL))
     spread = float(np.mean(scores[scores >= start])) - start
-    return max(seen, start + spread * math.log(_TAIL / _TOLERATED))
+    return max(seen, start + spread * math.log(_TAIL / tolerated))
 
 
 def _shows_enough_people(embeddings: Floats, same_face: float) -> bool:

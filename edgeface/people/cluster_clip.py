@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
+from edgeface.model.verdict import likeness
 from edgeface.people.views import View, ViewMaker, clear_leader, dominant, template
 from edgeface.vision.finder import find_faces
 
@@ -27,7 +28,7 @@ class _Cluster:
     leads: int = 0
 
     def likeness(self, view: View) -> float:
-        return float(template(self.views) @ view.embedding)
+        return likeness(view.embedding, view.scale, template(self.views))
 
 
 class ClipClusters:

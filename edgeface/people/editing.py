@@ -97,12 +97,12 @@ def drop_rejections_of(gallery: Gallery, name: str, holders: Collection[str]) ->
     for holder in holders:
         examples = gallery.rejected.pop(holder)
         # Against single views, since a face that was wrongly named is like the template too.
-        scores = scorer(examples.vectors, views.vectors, views.counts).max(axis=1)
+        scores = scorer.each_alone(examples.vectors, views.vectors, views.counts).max(axis=1)
         if len(others := np.flatnonzero(scores < _bar(scorer, own=holder == name))):
             gallery.rejected[holder] = examples[others.tolist()]
 
 
 def _bar(scorer: Scorer, *, own: bool) -> float:
     """A person's own examples were all named as them once, so only the very same face counts."""
-    name = scorer.thresholds.name
+    name = scorer.thresholds.accept_score()
     return (1 + name) / 2 if own else name

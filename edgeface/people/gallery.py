@@ -10,8 +10,7 @@ import numpy as np
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import MAX_PEOPLE, Metadata, Person, SavedPhoto, person_id
 from edgeface.model.model_file import Encoder, ModelFile, PersonViews
-from edgeface.model.thresholds import agreement
-from edgeface.model.view_set import ViewSet
+from edgeface.model.view_set import ViewSet, agreement
 
 
 @dataclass(slots=True)

@@ -18,21 +18,21 @@ def lookalikes(contents: ModelFile, only: str | None = None) -> list[Note]:
     names = [person.name for person in contents.metadata.people]
     sums, views = contents.templates()
     scorer = Scorer(contents.metadata.encoder)
-    thresholds = scorer.thresholds
-    # Every pair is a chance of a false alarm, so the bar rises as for a gallery of that many.
-    bar = thresholds.bar((len(names) - 1) * (len(names) / 2 if only is None else 1))
-    bar += thresholds.grey_rise  # A template does not record whether it had colour.
+    # Every pair is a chance of a false alarm, so the threshold is that of a gallery of that many.
+    pairs = (len(names) - 1) * (len(names) / 2 if only is None else 1)
+    accept = scorer.thresholds.accept_score(pairs)
     rows: Sequence[int] = range(len(names)) if only is None else [names.index(only)]
     alike: dict[tuple[int, int], float] = {}
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
-        # Earlier blocks have met this one already.
-        scores = scorer(unit(sums[block]), sums[start:], views[start:])
+        # Earlier blocks have met this one already. A template is not scored against a whole site,
+        # since its own cosine of 1 would count as a stranger's.
+        scores = scorer.each_alone(unit(sums[block]), sums[start:], views[start:])
         scores[np.arange(len(block)), np.array(block) - start] = -1
         for row, column, score in zip(
             block, scores.argmax(axis=1), scores.max(axis=1), strict=True
         ):
-            if score >= bar:
+            if score >= accept:
                 other = start + int(column)
                 alike[min(row, other), max(row, other)] = score
     return [

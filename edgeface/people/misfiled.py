@@ -9,6 +9,7 @@ import numpy as np
 from edgeface.arrays import Floats, unit
 from edgeface.errors import EdgefaceError
 from edgeface.model.scoring import Scorer
+from edgeface.model.verdict import scaled_reject
 from edgeface.model.view_set import ViewSet
 from edgeface.people.report import Note
 from edgeface.people.select_subject import FileViews
@@ -17,6 +18,8 @@ from edgeface.text import listed
 # A file is clearly of someone else if it scores below this share of what the others give each
 # other. Set by misfiling photos among the validation people.
 _SHARE_OF_AGREEMENT = 0.3
+# A folder is nobody's if two or more other people are in over this share of its files.
+_MOST_INTRUDERS = 0.25
 FORCE_HINT = ". If it is them, add --force"
 
 
@@ -56,18 +59,38 @@ def sort_files(files: Sequence[FileViews], scorer: Scorer, known: ViewSet | None
     wrong_below = -np.inf
     if known is None:
         scores, agreement = _against_core(embeddings, scorer)
-        if agreement >= thresholds.name:
-            wrong_below = min(_SHARE_OF_AGREEMENT * agreement, thresholds.misfiled)
+        if agreement >= thresholds.accept_score():
+            wrong_below = min(_SHARE_OF_AGREEMENT * agreement, thresholds.reject_score())
     else:
         # New photos that agree only with each other may all show someone else.
         scores = scorer(embeddings, known.sum[None], np.array([known.views]))[:, 0]
+    intruders = embeddings[scores < _surely_another(embeddings, scorer)]
+    if (
+        known is None
+        and len(intruders) > _MOST_INTRUDERS * len(files)
+        and _differ(intruders, scorer)
+    ):
+        # The commonest face in a folder of passers-by is only its most frequent visitor.
+        return Sorted(doubtful=[*files])
     result = Sorted()
     for each, score in zip(files, scores, strict=True):
         if score < wrong_below:
             result.wrong[each.file] = None
         else:
-            (result.doubtful if score < thresholds.misfiled else result.sure).append(each)
+            (result.doubtful if score < thresholds.reject_score() else result.sure).append(each)
     return result
+
+
+def _surely_another(embeddings: Floats, scorer: Scorer) -> Floats:
+    """For each face, the score below which a camera would rule out someone with one view."""
+    weak, reject = scorer.thresholds.one_view_reject, scorer.thresholds.reject_score()
+    return scaled_reject(reject if weak is None else weak, scorer.scales(embeddings))
+
+
+def _differ(embeddings: Floats, scorer: Scorer) -> bool:
+    """Whether any two are of different people."""
+    scores = scorer.each_alone(embeddings, embeddings, np.ones(len(embeddings), np.int_))
+    return bool((scores < scorer.thresholds.reject_score()).any())
 
 
 def check_one_person(
@@ -82,8 +105,10 @@ def check_one_person(
         if len(inside) < 2:
             continue
         sums = np.array([np.sum(own, axis=0) for own in inside.values()])
-        scores = scorer(unit(sums), sums, np.array([len(own) for own in inside.values()]))
-        if (scores >= scorer.thresholds.misfiled).sum(axis=1).max() <= len(inside) / 2:
+        scores = scorer.each_alone(
+            unit(sums), sums, np.array([len(own) for own in inside.values()])
+        )
+        if (scores >= scorer.thresholds.reject_score()).sum(axis=1).max() <= len(inside) / 2:
             raise EdgefaceError(
                 f"the folders in {entry} show different people ({listed([*inside])}), who would "
                 f"all be called {name}: give a folder one level down, or add --force"
@@ -99,7 +124,8 @@ def _against_core(embeddings: Floats, scorer: Scorer) -> tuple[Floats, float]:
 
     def against(chosen: Floats) -> Floats:
         others = chosen @ embeddings - embeddings * chosen[:, None]
-        return scorer(embeddings, others, (chosen.sum() - chosen).astype(int)).diagonal()
+        views = (chosen.sum() - chosen).astype(int)
+        return scorer.each_alone(embeddings, others, views).diagonal()
 
     typical = against(np.ones(len(embeddings), np.float32))
     core = np.zeros(len(embeddings), np.float32)
@@ -115,13 +141,14 @@ def settle_by_others(people: dict[str, Sorted], scorer: Scorer) -> None:
     if not names or not in_doubt:
         return
     sums = np.array([np.sum([f.embedding for f in people[name].sure], axis=0) for name in names])
-    views, bar = np.array([len(people[n].sure) for n in names]), scorer.thresholds.bar(len(names))
+    views = np.array([len(people[name].sure) for name in names])
+    accept = scorer.thresholds.accept_score(len(names))
     for name, own in in_doubt.items():
         scores = scorer(np.array([each.embedding for each in own.doubtful]), sums, views)
         claimed = {
             each.file: names[row.argmax()]
             for each, row in zip(own.doubtful, scores, strict=True)
-            if row.max() >= bar and names[row.argmax()] != name
+            if row.max() >= accept and names[row.argmax()] != name
         }
         if rest := [each for each in own.sure + own.doubtful if each.file not in claimed]:
             people[name] = sort_files(rest, scorer)

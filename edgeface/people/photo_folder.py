@@ -1,5 +1,6 @@
 """Which files of a PHOTOS folder belong to whom."""
 
+import itertools
 import os
 import re
 from collections import defaultdict
@@ -24,6 +25,8 @@ _MEDIA_SUFFIXES = {
 _AUTOMATIC_NAME = re.compile(
     r"(IMG|DSC[FN]?|PXL|VID|MVI|WIN|Screenshot|WhatsApp (Image|Video)|Photo on)[ _-]?E?\d.*"
 )
+# In Frigate's face library, train/ holds recent faces of anyone, each named after its event.
+_FRIGATE_ATTEMPT = re.compile(r"\d{10}\.\d+-\w{6}-.*\.webp")
 
 
 def is_clutter(name: str) -> bool:
@@ -53,10 +56,16 @@ def files_under(path: Path, above: tuple[str, ...] = ()) -> list[Path]:
     return [file for entry in _entries(path) for file in files_under(entry, (*above, real))]
 
 
+def _is_frigates_inbox(entry: Path) -> bool:
+    if entry.name != "train" or not entry.is_dir():
+        return False
+    return all(_FRIGATE_ATTEMPT.fullmatch(file.name) for file in _entries(entry))
+
+
 def list_people(photos: Path) -> dict[str, list[Path]]:
     """The entries of the folder by person: `NAME/` and `NAME.jpg`, however NAME is composed."""
     people: defaultdict[str, list[Path]] = defaultdict(list)
-    for entry in _entries(photos):
+    for entry in itertools.filterfalse(_is_frigates_inbox, _entries(photos)):
         # In a file called "A.B. O'Neil", what follows the last dot is no suffix.
         has_suffix = entry.suffix[1:].isalnum() and not entry.is_dir()
         name = entry.stem if has_suffix else entry.name

@@ -1,7 +1,7 @@
 """Telling the user who is enrolled too thinly for anyone to be called a stranger."""
 
 from edgeface.model.metadata import Metadata
-from edgeface.model.verdict import Judge
+from edgeface.model.verdict import DecisionRule
 from edgeface.people.report import Note
 from edgeface.text import listed
 
@@ -14,7 +14,7 @@ _CURE_FOR_A_FIT = "Train with a clip or several photos of each, from the camera"
 
 def thin_enrolments(metadata: Metadata) -> tuple[str, str] | None:
     """What is wrong, and its cure."""
-    thin = Judge(metadata.encoder.thresholds, metadata.people).thin
+    thin = DecisionRule(metadata.encoder.thresholds, metadata.people).thin
     names = [person.name for person, is_thin in zip(metadata.people, thin, strict=True) if is_thin]
     if not names:
         return None

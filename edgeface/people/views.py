@@ -35,13 +35,15 @@ class View:
     flaw: Reason | None
     # How much the encoder trusts this view, from 0 to 1.
     weight: float
-    # How far its quality would lower the floor of a person enrolled from it.
+    # Its poorness, which lowers the reject threshold of a person enrolled from it.
     drop: float
     yaw_deg: float
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
     prepared: Prepared | None
     portrait_jpeg: bytes | None
     source: str = ""
+    # Its match's `scale`.
+    scale: float = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +63,11 @@ class ViewMaker:
             match.embedding,
             None if match.view.can_enrol else match.view.reason,
             match.weight,
-            match.view.drop,
+            match.view.poorness,
             landmarks.yaw_deg,
             prepare(picture, landmarks, self.keep) if self.keep else None,
             _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
+            scale=match.scale,
         )
 
 

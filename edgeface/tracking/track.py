@@ -30,10 +30,10 @@ class Observation:
         return self.match is not None and self.match.weight >= TUNING.telling_weight
 
     def likeness(self, embedding: Floats | None) -> float | None:
-        """The cosine with another embedding, if there are both."""
+        """Its score against another embedding, if there are both."""
         if self.match is None or embedding is None:
             return None
-        return float(self.match.embedding @ embedding)
+        return self.match.likeness(embedding)
 
 
 # Consecutive observations of one face, each with its time.
@@ -158,7 +158,7 @@ class Track:
         if last and min(last.weight, match.weight) >= TUNING.clear_weight:
             walking = abs(self._velocity) > TUNING.walking_widths_per_s * self.landmarks.box.width
             least = same_face * (TUNING.far_share if walking else 1)
-            return float(last.embedding @ match.embedding) < least
+            return match.likeness(last.embedding) < least
         # Among poorer views it takes a wide gap, and matters only if an alert would be lost.
         far = (self.likeness(observation) or 0) < TUNING.far_share * same_face
         return announced and observation.telling and far

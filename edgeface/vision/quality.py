@@ -13,7 +13,6 @@ from edgeface.vision.landmarks import FaceLandmarks
 
 # Each pair is where a measure starts to count, and where it counts in full. About one bare face in
 # a hundred of the validation and calibration people gets as far as the first.
-_SATURATION = (0.15, 0.05)
 _MOUTH_DETAIL = (0.055, 0.025)
 _EYE_LEVEL = (0.4, 0.27)
 _MOUTH_TINT = (0.115, 0.18)
@@ -31,8 +30,6 @@ class Quality:
     turn_deg: float
     # From 0 to 1: how sure it is that a mask or sunglasses hide part of the face.
     covered: float = 0
-    # From 0 to 1: how far a crop that should have colour lacks it, as under infrared light.
-    greyness: float = 0
     # These two fall whatever spoils a view: the mesh's log-odds that this is a face, and the length
     # of a pretrained network's vector, which is known only once the face is matched.
     presence: float = math.inf
@@ -44,10 +41,7 @@ def measure_quality(face: Pixels, landmarks: FaceLandmarks, geometry: Geometry) 
     rows, columns = face.shape[:2]
     # At half the size, a sensor's noise no longer passes for detail.
     middle = shrink(face[rows // 4 : -rows // 6, columns // 4 : -columns // 4], 2)
-    greyness = 0.0
     if middle.ndim == 3:
-        colour = cv2.mean(middle)[:3]
-        greyness = _ramp((max(colour) - min(colour)) / (sum(colour) / 3 + 1), _SATURATION)
         middle = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
     contrast = float(cv2.meanStdDev(middle)[1][0, 0])
     # How far a pixel lies from the mean of its two neighbours. Motion blurs only one axis.
@@ -59,7 +53,6 @@ def measure_quality(face: Pixels, landmarks: FaceLandmarks, geometry: Geometry) 
         sharpness=detail / (contrast + 1),
         turn_deg=math.hypot(landmarks.yaw_deg, landmarks.pitch_deg),
         covered=_covered(face, geometry),
-        greyness=greyness,
         presence=landmarks.presence,
     )
 

@@ -11,6 +11,7 @@ from edgeface.encoders.pretrained import load_embedder, mean_faces
 from edgeface.errors import EdgefaceError
 from edgeface.model.graph_builder import GraphBuilder
 from edgeface.model.model_file import export, unpack
+from edgeface.model.scoring import Scorer
 from tools.support.peer import MOBILEFACENET
 
 FEATURES = 3 * 14 * 14
@@ -134,13 +135,17 @@ def test_the_zoos_batch_norm_with_spatial_0_is_taken(network, faces):
     assert load_embedder(path).empty().load().run(faces)[0] == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_network_to_which_all_faces_are_more_alike_gets_a_higher_bar(network, faces):
-    centred = load_embedder(network())
+def test_a_network_to_which_all_faces_are_more_alike_names_no_stranger(network, faces):
     vectors = pooled((faces - 127.5) / 128) @ WEIGHTS
-    bias = 1.7 * vectors.std(axis=0).mean() - vectors.mean(axis=0)
-    assert (
-        load_embedder(network(bias=bias)).info.thresholds.name > centred.info.thresholds.name + 0.1
+    bias = 2.5 * vectors.std(axis=0).mean() - vectors.mean(axis=0)
+    encoder = load_embedder(network(bias=bias))
+    embeddings, accept = (
+        encoder.empty().load().run(faces)[0],
+        encoder.info.thresholds.accept_score(),
     )
+    enrolled, strangers = embeddings[:1], embeddings[1:]
+    scores = Scorer(encoder.info)(strangers, enrolled, np.ones(1, int))
+    assert np.median(strangers @ enrolled.T) > accept > np.median(scores)
 
 
 def test_the_same_network_wrapped_by_another_release_keeps_its_enrolments(

@@ -14,6 +14,7 @@ from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
 from edgeface.model.model import Model
 from edgeface.model.model_file import export, unpack
+from edgeface.model.normalisation import Normalisation
 from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.people.lookalikes import lookalikes
@@ -114,7 +115,7 @@ def test_a_newer_format_is_refused_with_the_reason():
 
 
 def test_one_person_under_two_names_is_found_in_a_large_gallery():
-    info = ENCODER.info.model_copy(update={"dimensions": 256})
+    info = ENCODER.info.model_copy(update={"dimensions": 256, "normalisation": Normalisation()})
     sums = np.random.default_rng(0).standard_normal((1500, 256), np.float32)
     sums[1400], sums[601] = sums[3], sums[600]
     folder = {f"{row:04}": ViewSet.of(total[None]) for row, total in enumerate(sums)}

@@ -7,32 +7,54 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.model.metadata import Person, person_id
-from edgeface.model.verdict import Judge
+from edgeface.model.verdict import DecisionRule
 from edgeface.vision.quality import Quality
 
-THRESHOLDS = PLAIN.model_copy(update={"name_rise": 0.2, "floor_rise": 0.1, "grey_rise": 0.05})
 
-
-def judge(*scores, enrolled=({"folder_views": 1},), **quality):
+def judge(*scores, enrolled=({"folder_views": 1},), thresholds=PLAIN, scale=1, **quality):
     """`enrolled` says how the people were, in turn."""
     people = [Person(id=person_id(""), name="A", **how) for how in enrolled] * len(scores)
-    match = Judge(THRESHOLDS, people[: len(scores)]).match
-    return match(np.zeros(2, np.float32), np.array(scores, np.float32), replace(GOOD, **quality))
+    rule, scores = DecisionRule(thresholds, people[: len(scores)]), np.array(scores, np.float32)
+    return rule.match(np.zeros(2, np.float32), scores, replace(GOOD, **quality), scale)
 
 
-def test_a_stranger_must_be_ruled_out_for_the_way_in_which_each_person_was_enrolled():
-    varied, poor = {"folder_views": 5, "agreement": 0.5}, {"folder_views": 1, "drop": 0.5}
-    assert judge(0.25, 0.05, enrolled=[varied, poor]).state == "stranger"
-    assert judge(0.25, 0.15, enrolled=[varied, poor]).state == "unsure"
+def at_rates(accept=1, reject=1):
+    changes = {"accept": accept, "reject": reject}
+    return PLAIN.model_copy(
+        update={k: getattr(PLAIN, k).model_copy(update={"rate": r}) for k, r in changes.items()}
+    )
 
 
-def test_varied_views_raise_the_bar_and_frames_of_one_moment_do_not():
-    assert judge(0.5, enrolled=[{"folder_views": 5, "agreement": 0.5}]).state == "unsure"
-    assert judge(0.5, enrolled=[{"enrolled_views": 8, "agreement": 0.95}]).state == "known"
+def test_someone_enrolled_from_a_poor_photo_is_harder_to_rule_out():
+    good, poor = {"folder_views": 1}, {"folder_views": 1, "drop": 1}
+    assert judge(0.15, 0.05, enrolled=[good, poor]).state == "stranger"
+    assert judge(0.05, 0.15, enrolled=[good, poor]).state == "unsure"
 
 
-def test_a_view_without_colour_needs_more():
-    assert (judge(0.42).state, judge(0.42, greyness=1).state) == ("known", "unsure")
+def test_a_child_whose_scores_are_all_lowered_is_not_called_a_stranger_for_that():
+    assert (judge(0.1).state, judge(0.1, scale=1.4).state) == ("stranger", "unsure")
+    assert judge(-0.15, scale=1.4).state == "stranger"
+
+
+def test_a_lower_error_rate_asks_more_of_either_verdict():
+    assert (judge(0.42).state, judge(0.15).state) == ("known", "stranger")
+    assert judge(0.42, thresholds=at_rates(accept=0.1)).state == "unsure"
+    assert judge(0.15, thresholds=at_rates(reject=0.1)).state == "unsure"
+
+
+def test_the_highest_rates_still_leave_a_gap_between_the_verdicts():
+    eager = at_rates(10, 10).model_copy(update={"site_rise": -0.1})
+    states = [judge(score, thresholds=eager).state for score in (0.26, 0.24, 0.22)]
+    assert states == ["known", "unsure", "stranger"]
+
+
+def test_a_weak_encoder_seldom_rules_out_someone_with_one_view():
+    weak = PLAIN.model_copy(update={"one_view_reject": -0.1})
+    copies, varied = ({"folder_views": 3, "agreement": each} for each in (0.999, 0.9))
+    assert judge(0, thresholds=weak).reason == "thin"
+    assert judge(0, thresholds=weak, enrolled=[copies]).reason == "thin"
+    assert judge(0, thresholds=weak, enrolled=[varied]).state == "stranger"
+    assert judge(-0.2, thresholds=weak).state == "stranger"
 
 
 @pytest.mark.parametrize(
@@ -49,8 +71,8 @@ def test_with_nobody_enrolled_everyone_is_a_stranger():
 
 
 def test_a_larger_gallery_needs_a_higher_score():
-    assert judge(0.47, *[0] * 9).state == "known"
-    assert judge(0.47, *[0] * 99).state == "unsure"
+    assert judge(0.42, *[0] * 9).state == "known"
+    assert judge(0.42, *[0] * 99).state == "unsure"
 
 
 def test_a_face_that_fits_two_people_gets_neither_name():
@@ -82,7 +104,7 @@ def test_an_unusable_view_decides_nothing(quality, reason):
     for score in (1, -1):
         match = judge(score, **quality)
         assert (match.state, match.reason, match.weight) == ("unsure", reason, 0)
-    assert THRESHOLDS.flaw(replace(GOOD, **quality)) == reason
+    assert PLAIN.flaw(replace(GOOD, **quality)) == reason
 
 
 @given(

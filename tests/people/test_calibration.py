@@ -25,14 +25,14 @@ def strangers(scores, quality=GOOD):
     return [Prepared(row, quality) for row in np.hstack([scores, rest]).astype(np.float32)]
 
 
-def test_one_lookalike_raises_the_bar_above_their_score(ada):
-    assert 0.5 < PLAIN.name + site_rise(ada, strangers([0.1, 0.5])) < 0.55
+def test_one_lookalike_raises_the_threshold_above_their_score(ada):
+    assert 0.5 < PLAIN.accept_score() + site_rise(ada, strangers([0.1, 0.5])) < 0.55
 
 
 def test_a_site_whose_strangers_score_high_keeps_new_ones_out(ada):
     seen, unseen = np.split(np.random.default_rng(1).normal(0.35, 0.05, 20_200), [200])
-    assert np.mean(unseen > PLAIN.name) > 0.1
-    assert 0 < np.mean(unseen > PLAIN.name + site_rise(ada, strangers(seen))) < 0.01
+    assert np.mean(unseen > PLAIN.accept_score()) > 0.1
+    assert 0 < np.mean(unseen > PLAIN.accept_score() + site_rise(ada, strangers(seen))) < 0.01
 
 
 def test_a_few_unlike_strangers_lower_nothing(ada):
@@ -43,8 +43,8 @@ def test_many_frames_of_a_few_strangers_lower_nothing(ada):
     assert site_rise(ada, strangers([0] * 10) * 100) == 0
 
 
-def test_hundreds_of_unlike_people_lower_the_bar_a_little(ada):
-    assert site_rise(ada, strangers([0] * 400)) == pytest.approx(-0.05)
+def test_hundreds_of_unlike_people_lower_the_threshold_a_little(ada):
+    assert site_rise(ada, strangers([0] * 400)) == pytest.approx(-0.025)
 
 
 def test_unusable_views_are_no_evidence(ada):

@@ -36,16 +36,20 @@ def released(tmp_path):
 
 def scores(model):
     faces = np.stack([model.recipe.compensation.apply(crop) for crop in (SLOPE, STRIPES)])
-    return model.run(faces)[1]
+    embeddings, found = model.run(faces)
+    assert embeddings[0] @ embeddings[1] == pytest.approx(0.4840, abs=1e-4)
+    return found
 
 
-def test_model_1_opens_and_scores_as_it_always_did(released):
+def test_model_1_opens_with_normalised_scores(released):
     model = edgeface.Model.open(released / "model-1.onnx")
     assert [(p.name, p.id, p.folder_views, p.enrolled_views) for p in model.people] == [
         ("Slope", "b6df79f81a02f508", 2, 0),
         ("Stripës", "921741e6cc0eb980", 1, 3),
     ]
-    assert scores(model) == pytest.approx(np.array([[1, 0.4840], [0.4840, 1]]), abs=1e-4)
+    assert scores(model).diagonal() == pytest.approx([1, 1], abs=0.02)
+    assert model.metadata.encoder.normalisation.cohort
+    assert model.thresholds.accept_score() >= 0.5  # What its site's strangers had set.
 
 
 def test_model_1_can_still_be_changed(released):
@@ -55,7 +59,7 @@ def test_model_1_can_still_be_changed(released):
     assert (person.name, person.id) == ("Stripës", "921741e6cc0eb980")
     assert (person.folder_views, person.enrolled_views, model.metadata.strangers) == (1, 3, 40)
     assert (len(model.metadata.retired), len(model.metadata.saved)) == (2, 1)
-    assert scores(model).ravel() == pytest.approx([0.4840, 1], abs=1e-4)
+    assert scores(model)[1] == pytest.approx([1], abs=0.02)
 
 
 def test_model_2_keeps_its_views_rejections_and_renames(released):
@@ -64,7 +68,7 @@ def test_model_2_keeps_its_views_rejections_and_renames(released):
         ("Ramp", "b6df79f81a02f508", 3, 1),
         ("Stripës", "921741e6cc0eb980", 4, 0),
     ]
-    assert scores(model) == pytest.approx(np.array([[0.9986, 0.4840], [0.4958, 1]]), abs=1e-4)
+    assert scores(model).diagonal() == pytest.approx([1, 1], abs=0.02)
     gallery = Gallery.of(read_earlier(path))
     assert gallery.enrolled["Ramp"].sources[0].startswith("file:///photos/slope.png#")
     assert gallery.present_names(["Slope"]) == {"Slope": "Ramp"}

@@ -8,6 +8,7 @@ from galleries import GOOD, PLAIN
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgeface.model.grading import grade
 from edgeface.model.metadata import Person, person_id
 from edgeface.model.verdict import Match
 from edgeface.rectangles import Box, RotatedSquare
@@ -18,7 +19,7 @@ from edgeface.vision.landmarks import FaceLandmarks
 
 PEOPLE = tuple(Person(id=person_id(name), name=name) for name in "AB")
 SAME_FACE = 0.6
-VIEW = PLAIN.appraise(GOOD)
+VIEW = grade(GOOD, PLAIN.limits)
 FACES = dict(zip("ABxy", np.eye(4, dtype=np.float32), strict=True))
 
 
@@ -34,7 +35,7 @@ def observation(face, x=0, *, seems=None, people=PEOPLE):
     best = int(support.argmax()) if people else None
     state = "known" if (support >= 1).any() else "stranger"
     return Observation(
-        landmarks, Match(state, None, best, 0.5, support, 1, FACES[face], GOOD, VIEW)
+        landmarks, Match(state, None, best, 0.5, support, 1, FACES[face], 1, GOOD, VIEW)
     )
 
 

@@ -19,7 +19,7 @@ from wire import dead_address, running, until
 import edgeface
 from edgeface.errors import WrongCallError
 from edgeface.model.metadata import Person
-from edgeface.model.verdict import Judge
+from edgeface.model.verdict import DecisionRule
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.web.compreface.gate import MOST_REQUESTS
 from edgeface.web.compreface.recognition import similarities
@@ -306,11 +306,11 @@ def test_a_flood_and_guessing_are_turned_away_and_a_short_key_is_refused(page, t
 
 
 def test_similarity_passes_60_percent_exactly_when_edgeface_gives_the_name():
-    judge = Judge(PLAIN, [Person(id="0" * 16, name=name, folder_views=1) for name in "ab"])
+    rule = DecisionRule(PLAIN, [Person(id="0" * 16, name=name, folder_views=1) for name in "ab"])
     random, named = np.random.default_rng(0), 0
     for scores in random.uniform(-1, 1, (2000, 2)).astype(np.float32):
         quality = type(GOOD)(random.uniform(20, 100), 35, 0.35, random.uniform(0, 60))
-        values = similarities(match := judge.match(scores, scores, quality))
+        values = similarities(match := rule.match(scores, scores, quality))
         expected = [match.state == "known" and row == match.best for row in range(2)]
         assert [[*(values > 0.6)], [*(values >= 0.6)]] == [expected] * 2
         assert values.min() >= 0 and values.max() <= 1

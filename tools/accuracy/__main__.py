@@ -1,4 +1,4 @@
-"""python -m tools.accuracy [--check | --record]: prints the table of docs/accuracy.md."""
+"""python -m tools.accuracy [--check | --record]: prints the tables of docs/accuracy.md."""
 
 import argparse
 import sys
@@ -6,11 +6,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from tools.accuracy.product import ENCODERS, measure
-from tools.accuracy.record import Figures, Results, read_record, shortfalls, table_row, write_record
+from tools.accuracy.record import (
+    AIMS,
+    DEFAULT_ENCODER,
+    Figures,
+    Results,
+    read_record,
+    shortfalls,
+    write_record,
+)
 from tools.accuracy.rivals import RIVALS
+from tools.accuracy.tables import side_by_side, with_intervals
 from tools.support.data import DATA, Row, read_protocol
 
-PROTOCOLS = ["office", "rooms", "wild", "harsh", "portraits", "masks", "profiles"]
+
+def tables(results: Results) -> list[str]:
+    ours = [name for name in ENCODERS if name != DEFAULT_ENCODER]
+    first = [with_intervals(results)] if DEFAULT_ENCODER in results else []
+    groups = [each for each in ([DEFAULT_ENCODER, *RIVALS], ours) if results.keys() & set(each)]
+    return first + [side_by_side(results, systems) for systems in groups]
 
 
 def main() -> int:
@@ -24,15 +38,14 @@ def main() -> int:
     if not DATA.is_dir():
         parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
 
-    print(f"| | {' | '.join(PROTOCOLS)} |\n{'|---' * (len(PROTOCOLS) + 1)}|")
     results: Results = {}
     for system in options.only or (ENCODERS if options.check else systems):
-        results[system] = {name: systems[system](read_protocol(name)) for name in PROTOCOLS}
-        print(table_row(system, results[system]), flush=True)
+        results[system] = {name: systems[system](read_protocol(name)) for name in AIMS}
+        found = ", ".join(f"{each.found:g}" for each in results[system].values())
+        print(f"Faces found with {system}: {found}", file=sys.stderr)
         if options.record:
             write_record(read_record() | {system: results[system]})
-    for system, own in results.items():
-        print(f"Faces found with {system}: {', '.join(f'{each.found:g}' for each in own.values())}")
+    print(*tables(results), sep="\n\n")
     if not options.check:
         return 0
     faults = shortfalls(results, read_record())

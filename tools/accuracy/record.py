@@ -1,17 +1,43 @@
-"""The four figures, their recorded values, and what falls short of those."""
+"""The four figures, their recorded values, and what falls short of those or of our aims."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from edgeface.diagnose.evaluation import Rate
 from tools.support.data import Row
 
 RECORD = Path(__file__).with_name("recorded.json")
-# Percent. No change may pass these on any protocol.
-MOST_MISNAMED, MOST_FALSE_ALARMS = 1.0, 5.0
 # Points. Another processor rounds MediaPipe's sums differently, which moves a face or two.
 SLACK = 2.0
+# Percent, for every encoder of ours. One false alarm is always allowed.
+MOST_MISNAMED, MOST_FALSE_ALARMS = 1.0, 2.0
+
+
+class Aim(NamedTuple):
+    """For the default encoder, in percent."""
+
+    least_named: float
+    most_misnamed: float
+    least_caught: float = 0
+
+
+AIMS = {
+    "children": Aim(60, 1),
+    "teens": Aim(75, 1.2),
+    "adults": Aim(98, 0.5, 55),
+    "overhead": Aim(30, 0.6),
+    "thousand": Aim(84, 0.5, 35),
+    "portraits": Aim(90, 0.5, 70),
+    "office": Aim(99, 0.5, 70),
+    "rooms": Aim(99, 0.5, 70),
+    "wild": Aim(97, 0.5, 50),
+    "harsh": Aim(98, 0.5),
+    "masks": Aim(70, 1),
+    "profiles": Aim(45, 1),
+}
+DEFAULT_ENCODER = "SFace"
 
 
 class Verdict(NamedTuple):
@@ -27,21 +53,29 @@ class Figures(NamedTuple):
     false_alarms: float
     caught: float
     found: float
+    probes: int
+    # The 95% interval of each of the first four.
+    intervals: list[list[float]]
 
     @classmethod
     def of(cls, rows: Sequence[Row], verdicts: Sequence[Verdict | None]) -> Self:
         """None stands for an image in which no face was found."""
-        judged = [(row, verdict) for row, verdict in zip(rows, verdicts, strict=True) if verdict]
-        probes = sum(row.role == "probe" for row in rows)
-        alerts = [row.role for row, verdict in judged if verdict.stranger]
-        shares = (
-            sum(verdict.name == row.person for row, verdict in judged) / probes,
-            sum(verdict.name not in (None, row.person) for row, verdict in judged) / len(rows),
-            alerts.count("probe") / probes,
-            alerts.count("stranger") / (len(rows) - probes),
-            len(judged) / len(rows),
+        said = [(row, v or Verdict(None, False)) for row, v in zip(rows, verdicts, strict=True)]
+        probes = [(row.person, verdict) for row, verdict in said if row.role == "probe"]
+        rates = (
+            Rate.of((person, verdict.name == person) for person, verdict in probes),
+            Rate.of((row.person, v.name not in (None, row.person)) for row, v in said),
+            Rate.of((person, verdict.stranger) for person, verdict in probes),
+            Rate.of((row.person, v.stranger) for row, v in said if row.role == "stranger"),
         )
-        return cls(*(round(100 * share, 1) for share in shares))
+        named, misnamed, false_alarms, caught = (_percent(rate.share) for rate in rates)
+        found = _percent(1 - verdicts.count(None) / len(rows))
+        intervals = [[_percent(rate.low), _percent(rate.high)] for rate in rates]
+        return cls(named, misnamed, false_alarms, caught, found, len(probes), intervals)
+
+
+def _percent(share: float) -> float:
+    return round(100 * share, 1)
 
 
 # By system, then by protocol.
@@ -61,25 +95,31 @@ def write_record(results: Results) -> None:
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def table_row(system: str, by_protocol: Mapping[str, Figures]) -> str:
-    cells = (" / ".join(f"{figure:g}" for figure in each[:4]) for each in by_protocol.values())
-    return f"| {system} | {' | '.join(cells)} |"
-
-
 def shortfalls(measured: Results, recorded: Results) -> list[str]:
     found = []
     for system, by_protocol in measured.items():
         for protocol, now in by_protocol.items():
-            if (then := recorded.get(system, {}).get(protocol)) is None:
-                found.append(f"{system}, {protocol}: not recorded")
-                continue
-            faults = {
-                f"named fell from {then.named} to {now.named}": now.named < then.named - SLACK,
-                f"caught fell from {then.caught} to {now.caught}": now.caught
-                < then.caught - 2 * SLACK,
-                f"found fell from {then.found} to {now.found}": now.found < then.found - SLACK,
-                f"{now.misnamed}% misnamed": now.misnamed > MOST_MISNAMED,
-                f"{now.false_alarms}% false alarms": now.false_alarms > MOST_FALSE_ALARMS,
-            }
-            found += [f"{system}, {protocol}: {text}" for text, is_so in faults.items() if is_so]
+            then = recorded.get(system, {}).get(protocol)
+            aim = AIMS[protocol] if system == DEFAULT_ENCODER else Aim(0, MOST_MISNAMED)
+            faults = _faults(now, then, aim) if then else ["not recorded"]
+            found += [f"{system}, {protocol}: {fault}" for fault in faults]
     return found
+
+
+def _faults(now: Figures, then: Figures, aim: Aim) -> list[str]:
+    """An aim that the record meets must go on being met."""
+
+    def least(recorded: float, slack: float, aimed: float = 0) -> float:
+        return max(recorded - slack, aimed if recorded >= aimed else 0)
+
+    one_probe = _percent(1 / now.probes)
+    faults = {
+        f"named fell from {then.named} to {now.named}": now.named
+        < least(then.named, SLACK, aim.least_named),
+        f"caught fell from {then.caught} to {now.caught}": now.caught
+        < least(then.caught, 2 * SLACK, aim.least_caught),
+        f"found fell from {then.found} to {now.found}": now.found < least(then.found, SLACK),
+        f"{now.misnamed}% misnamed": now.misnamed > aim.most_misnamed,
+        f"{now.false_alarms}% false alarms": now.false_alarms > max(MOST_FALSE_ALARMS, one_probe),
+    }
+    return [text for text, is_so in faults.items() if is_so]

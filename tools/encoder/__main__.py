@@ -4,13 +4,18 @@ import argparse
 import logging
 from pathlib import Path
 
-from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS, MODELS
-from edgeface.model.model_file import export
-from tools.encoder.finish import make_encoder
-from tools.encoder.gather import gather
-from tools.encoder.projection import Fitting
+import numpy as np
+
+from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
+from edgeface.model.model_file import Encoder, export
+from edgeface.model.shipped import MODELS
+from edgeface.vision.prepare import Recipe
+from tools.encoder.gather import GEOMETRY, gather, read_compensation
+from tools.encoder.projection import Fitting, fit_graph
 from tools.encoder.train import Plan, train
 from tools.support.data import DATA
+from tools.thresholds.designs import DESIGNS
+from tools.thresholds.fitting import write_preset
 
 
 def main() -> None:
@@ -29,10 +34,11 @@ def main() -> None:
         train(work, Plan())
     fitting = Fitting.read(work)
     for name in BUILT_IN_COMPENSATIONS:
-        encoder, validation = make_encoder(name, fitting, work)
+        recipe = Recipe(geometry=GEOMETRY, compensation=read_compensation(work, name))
+        graph = fit_graph(dict(np.load(work / "network.npz")), recipe.compensation, fitting)
+        encoder = Encoder.of(graph, "base", recipe, DESIGNS[name])
         (MODELS / f"built-in-{name}.onnx").write_bytes(export(encoder.empty()))
-        print(f"built-in-{name}.onnx")
-        validation.print_table(encoder.info.thresholds)
+        write_preset(name, encoder, work)
 
 
 if __name__ == "__main__":

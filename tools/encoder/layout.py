@@ -10,3 +10,5 @@ MARGIN = 10
 MID_GREY = 128
 # The sets that faces come from, as faces.npz numbers them.
 LFW, YALE, PIE = range(3)
+# How many of an embedding's numbers describe the light. Chosen on the validation protocols.
+CONDITION_DIMENSIONS = 8

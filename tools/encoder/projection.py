@@ -14,10 +14,9 @@ from edgeface.vision.compensation import Compensation
 from tools.encoder.features import network, shading
 from tools.encoder.gather import read_gathered
 from tools.encoder.graph import Graph, run
-from tools.encoder.layout import LFW, MARGIN
+from tools.encoder.layout import CONDITION_DIMENSIONS, LFW, MARGIN
 
 # The sizes and weights here were chosen on the validation protocols.
-CONDITION_DIMENSIONS = 8
 # Added to the within-person variances, as a multiple of their mean.
 _SHRINKAGE = 5
 # The conditions' share of a plain dot product between embeddings: too small to matter there.

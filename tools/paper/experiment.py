@@ -15,7 +15,7 @@ from edgeface.encoders.projection import projection_graph
 from edgeface.errors import EdgefaceError
 from edgeface.model.model import Model
 from edgeface.model.model_file import Encoder
-from edgeface.model.thresholds import Thresholds
+from edgeface.model.presets import fit_preset
 from edgeface.model.view_set import ViewSet
 from edgeface.people.gallery import Gallery
 from edgeface.vision.compensation import Compensation
@@ -24,7 +24,7 @@ from tools.support.aligned import YALE
 from tools.support.compensations import LitFace
 
 # The paper has no strangers, so the top score always names.
-_CLOSED_SET = Thresholds(name=-1, per_decade=0, floor=0, misfiled=0, doubt=1, same_face=0)
+_CLOSED_SET = fit_preset(accept=-1, same_face=0)
 # Grey levels, added to a pixel's spread so that a constant pixel does not top the measure.
 _SPREAD_FLOOR = 1
 

@@ -12,7 +12,7 @@ from edgeface.arrays import Floats
 from edgeface.errors import EdgefaceError
 from edgeface.media.photo import Photo, PhotoBytes
 from edgeface.model.metadata import Person
-from edgeface.model.verdict import Judge, Match
+from edgeface.model.verdict import DecisionRule, Match
 from edgeface.model.view_set import ViewSet
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.people.identify import match_faces
@@ -62,7 +62,7 @@ def find(image: PhotoBytes, loaded: Loaded, options: Options) -> Found:
 
 
 def similarities(match: Match) -> Floats:
-    """For each person. A support of 0 is at the score that rules them out, and 1 at their bar."""
+    """For each person. Support is 0 at the reject threshold, and 1 at the accept threshold."""
     support = match.support
     unsure = LEAST_UNSURE + (MOST_UNSURE - LEAST_UNSURE) * support.clip(0, 1)
     ruled_out = MOST_RULED_OUT / (1 - support.clip(None, 0) / 2)
@@ -94,11 +94,11 @@ def verify(
 ) -> dict[str, object]:
     """As if this one view were all that the model knew."""
     alone = Person(id="0" * 16, name=name, folder_views=view.views, drop=float(view.drops[0]))
-    judge = Judge(loaded.model.thresholds, [alone])
+    rule = DecisionRule(loaded.model.thresholds, [alone])
 
     def how_like(match: Match) -> dict[str, object]:
         [scores] = loaded.scorer(match.embedding[None], view.vectors, view.counts)
-        [value] = similarities(judge.match(match.embedding, scores, match.quality))
+        [value] = similarities(rule.match(match.embedding, scores, match.quality, match.scale))
         return {"subject": name, "similarity": round(float(value), 5)}
 
     return _result(find(image, loaded, options), loaded, options, how_like)

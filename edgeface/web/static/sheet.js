@@ -67,8 +67,7 @@ async function lookUp() {
 async function suggest() {
   const found = await newest(lookUp()).catch(() => null);
   if (!found) return;
-  const likely = asked.likely ?? [];
-  offer([...new Set([...(found.typed ? [] : likely), ...found.names])].slice(0, SUGGESTIONS), likely);
+  offer([...new Set([...(found.typed ? [] : asked.nearest ?? []), ...found.names])].slice(0, SUGGESTIONS), asked.likely);
   const [hint, action] = (found.typed && asked.onName?.(found.known ?? found.typed, Boolean(found.known))) || [];
   setText($(".hint", dialog), hint ?? "");
   if (!force) setText(submit, action ?? asked.action);

@@ -22,7 +22,7 @@ export function thisIs(visit) {
     },
   };
   // Visits that have a name may well have the right one, so those are not chosen in advance.
-  begin(visit, question, (other) => !other.name);
+  begin(visit, question, (other) => other.sure && !other.name);
 }
 
 export function notThisPerson(visit) {
@@ -43,7 +43,7 @@ async function begin(visit, question, isChosen, isOffered = () => true) {
   drawFace($("#sheet .head"), visit);
   const advice = await get("advice", { visit: visit.id }).catch(() => null);
   if (!advice || !sheet.isOpen()) return;
-  question.likely = advice.likely;
+  Object.assign(question, { nearest: advice.nearest, likely: advice.likely });
   if (question.naming) sheet.suggest();
   if (question.naming && !advice.learnable) {
     setText($("#sheet .text"), "This picture is too poor to learn from. You can still file the visit under someone who is enrolled.");

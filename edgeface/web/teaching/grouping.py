@@ -2,14 +2,10 @@
 
 import numpy as np
 
-from edgeface.arrays import Floats, unit
+from edgeface.arrays import Floats
 from edgeface.model.metadata import EncoderInfo
-from edgeface.model.thresholds import Thresholds
-from edgeface.model.verdict import Match
+from edgeface.model.scoring import Scorer
 
-# A face joins a group as it would be named in a gallery of the groups, but this much more surely,
-# since one wrong face spoils a group. It was set on the calibration people.
-_MARGIN = 0.03
 # Groups last for weeks, so even the first ones will meet about this many strangers.
 _LEAST_GROUPS = 100
 
@@ -19,30 +15,25 @@ def can_group(encoder: EncoderInfo) -> bool:
     return encoder.network == "SFace"
 
 
-def rise_of(match: Match, thresholds: Thresholds) -> float:
-    """Grey and poor views of two people are more alike, and must clear a higher bar."""
-    return thresholds.grey_rise * match.quality.greyness + match.view.cost * thresholds.doubt
-
-
 class Groups:
-    """Each group is known by a number, and stands for the sum of its faces."""
+    """A face joins the group whose name it would get, if the groups were enrolled people."""
 
-    def __init__(self, thresholds: Thresholds, numbers: list[int], vectors: Floats) -> None:
-        self._thresholds = thresholds
-        self._numbers, rows = (each.tolist() for each in np.unique(numbers, return_inverse=True))
-        self._sums = np.zeros((len(self._numbers), vectors.shape[1]), np.float32)
+    def __init__(self, scorer: Scorer, numbers: list[int], vectors: Floats) -> None:
+        self._scorer = scorer
+        known, rows, self._sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+        self._numbers: list[int] = known.tolist()
+        self._sums = np.zeros((len(known), vectors.shape[1]), np.float32)
         np.add.at(self._sums, rows, vectors)
-        self._directions = unit(self._sums)
 
-    def add(self, vector: Floats, rise: float, new_number: int) -> int:
+    def add(self, vector: Floats, new_number: int) -> int:
         """The number of the group that this face joins, or else of the one that it begins."""
-        scores = self._directions @ vector
-        bar = self._thresholds.bar(max(len(scores), _LEAST_GROUPS)) + _MARGIN + rise
-        if len(scores) and scores[row := int(scores.argmax())] >= bar:
-            self._sums[row] += vector
-            self._directions[row] = unit(self._sums[row])
-            return int(self._numbers[row])
+        if self._numbers:
+            [scores] = self._scorer(vector[None], self._sums, self._sizes)
+            row = int(scores.argmax())
+            if scores[row] >= self._scorer.thresholds.accept_score(max(len(scores), _LEAST_GROUPS)):
+                self._sums[row] += vector
+                self._sizes[row] += 1
+                return self._numbers[row]
         self._numbers.append(new_number)
-        self._sums = np.vstack([self._sums, vector])
-        self._directions = np.vstack([self._directions, vector])
+        self._sums, self._sizes = np.vstack([self._sums, vector]), np.append(self._sizes, 1)
         return new_number

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.arrays import Floats, unit
+from edgeface.arrays import unit
 from edgeface.errors import WrongCallError
 from edgeface.files import file_id
 from edgeface.history.database import open_history
@@ -29,9 +29,7 @@ from edgeface.web.teaching.views import add_views, drop_views
 
 # The source of a rejected example, before its visit's id. It keeps no picture of its own.
 VISIT_SOURCE = "visit:"
-_LIKELY_NAMES = 3
-# A name is offered down to this far below the score that rules it out, in units of `doubt`.
-_OFFERED_DOUBTS = 0.5
+_NEAREST_NAMES = 3
 _TOO_POOR = "This picture is too poor to learn from, so only the history has changed."
 
 
@@ -49,19 +47,19 @@ class Lesson:
         self.notes: list[str] = []
 
     def advice(self) -> dict[str, object]:
-        """Who it is likely to be, and the visits that seem to show the same face."""
+        """Who it could be, and the visits that may show the same face."""
         if not (face := self._face):
-            return {"learnable": False, "likely": [], "alike": []}
-        model, match = self._loaded.model, face.match
-        over_floor = self._scores(face) - self._band(face)[1]
-        near = np.flatnonzero(over_floor >= -_OFFERED_DOUBTS * model.thresholds.doubt)
-        likely = sorted(near.tolist(), key=lambda row: -over_floor[row])[:_LIKELY_NAMES]
+            return {"learnable": False, "nearest": [], "likely": [], "alike": []}
+        names, match = self._loaded.model.names, face.match
+        nearest = np.argsort(-match.support)[:_NEAREST_NAMES]
         with open_history(self._history) as database:
-            others = rows_of(database, alike(database, self._visit, match, self._loaded))
+            is_sure = alike(database, self._visit, match, self._loaded)
+            others = rows_of(database, [*is_sure])
         return {
             "learnable": not face.view.flaw,
-            "likely": [model.people[row].name for row in likely],
-            "alike": [row.for_page() for row in others],
+            "nearest": [names[row] for row in nearest if match.support[row] >= 0],
+            "likely": [names[match.best or 0]] if match.state == "known" else [],
+            "alike": [row.for_page() | {"sure": is_sure[row.id]} for row in others],
         }
 
     def this_is(self, name: str, also: Sequence[int], *, force: bool) -> list[Step]:
@@ -113,9 +111,12 @@ class Lesson:
         elif views and not _is_among(face, gallery.rejected.get(name)):
             self._reject(face, name)
             self._undoing.append(lambda: self._drop(face, name, rejected=True))
-            row = self._loaded.model.names.index(name)
-            loss = REJECTION * (1 - face.match.embedding @ unit(views.sum))
-            if self._scores(face)[row] - loss >= self._band(face)[0][row]:
+            match, loaded = face.match, self._loaded
+            [[score]] = loaded.scorer(
+                match.embedding[None], views.sum[None], np.array([views.views])
+            )
+            loss = REJECTION * (1 - match.embedding @ unit(views.sum))
+            if score - loss >= loaded.model.rule.accept_score(match.view):
                 self.notes.append(
                     f"This face is so like the views of {name} that it may get their name again. "
                     "If one of those views shows someone else, remove it on the People page."
@@ -135,13 +136,6 @@ class Lesson:
 
     def _drop(self, face: SnapshotFace, name: str, *, rejected: bool = False) -> None:
         drop_views(self._served, name, view_set([face.view]).ids, rejected=rejected)
-
-    def _band(self, face: SnapshotFace) -> tuple[Floats, Floats]:
-        return self._loaded.model.judge.band(face.match.quality)
-
-    def _scores(self, face: SnapshotFace) -> Floats:
-        bars, floors = self._band(face)
-        return floors + face.match.support * (bars - floors)
 
 
 def _is_among(face: SnapshotFace, views: ViewSet | None) -> bool:

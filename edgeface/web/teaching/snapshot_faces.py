@@ -13,7 +13,7 @@ from edgeface.model.verdict import Match
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.people.identify import match_faces
 from edgeface.people.views import View, dominant
-from edgeface.web.teaching.grouping import Groups, can_group, rise_of
+from edgeface.web.teaching.grouping import Groups, can_group
 from edgeface.web.teaching.served_model import Loaded
 
 # Only the newest snapshots are compared, which bounds the time and memory of a long history.
@@ -57,14 +57,13 @@ def embed_some(database: sqlite3.Connection, loaded: Loaded, among: int, most: i
     ).fetchall()
     for (visit,) in waiting:
         face = face_in(jpeg := snapshot_of(database, visit), loaded)
-        rise = rise_of(face.match, encoder.thresholds) if face else 0
         vector = face.match.embedding.tobytes() if face else None
         with database:
             # The picture may have been erased or replaced meanwhile.
             database.execute(
-                "INSERT OR REPLACE INTO faces SELECT id, ?, ?, NULL, ? FROM snapshots "
+                "INSERT OR REPLACE INTO faces SELECT id, ?, 0, NULL, ? FROM snapshots "
                 "WHERE id = ? AND jpeg = ?",
-                [encoder.id, rise, vector, visit, jpeg],
+                [encoder.id, vector, visit, jpeg],
             )
     return len(waiting)
 
@@ -76,39 +75,46 @@ def group_new(database: sqlite3.Connection, loaded: Loaded) -> None:
         return
     given = {"encoder": encoder.id}
     unnamed = f"{_USABLE} AND person_id IS NULL AND stranger IS"
-    new = database.execute(f"SELECT id, rise, vector {unnamed} NULL ORDER BY id", given).fetchall()
+    new = database.execute(f"SELECT id, vector {unnamed} NULL ORDER BY id", given).fetchall()
     if not new:
         return
     old = database.execute(f"SELECT stranger, vector {unnamed} NOT NULL", given).fetchall()
-    groups = Groups(encoder.thresholds, [row[0] for row in old], _vectors(old, encoder.dimensions))
+    groups = Groups(loaded.scorer, [row[0] for row in old], _vectors(old, encoder.dimensions))
     [last] = database.execute("SELECT max(stranger) FROM faces WHERE stranger NOT NULL").fetchone()
     chosen = [
-        (groups.add(np.frombuffer(vector, np.float32), rise, number), visit, vector)
-        for number, (visit, rise, vector) in enumerate(new, (last or 0) + 1)
+        (groups.add(np.frombuffer(vector, np.float32), number), visit, vector)
+        for number, (visit, vector) in enumerate(new, (last or 0) + 1)
     ]
     with database:
         database.executemany("UPDATE faces SET stranger = ? WHERE id = ? AND vector = ?", chosen)
 
 
-def alike(database: sqlite3.Connection, visit: Row, match: Match, loaded: Loaded) -> list[int]:
-    """The newest other visits that seem to show this face, and are unnamed or named as it is."""
+def alike(
+    database: sqlite3.Connection, visit: Row, match: Match, loaded: Loaded
+) -> dict[int, bool]:
+    """The newest other visits that may show this face, and are unnamed or named as it is.
+
+    With each, whether it would get this face's name if that were enrolled.
+    """
     encoder = loaded.model.metadata.encoder
     rows = database.execute(
-        "SELECT id, rise, stranger = (SELECT stranger FROM faces WHERE id = :visit), vector "
+        "SELECT id, stranger = (SELECT stranger FROM faces WHERE id = :visit), vector "
         f"{_USABLE} AND id != :visit AND (person_id IS NULL "
         "OR person_id IN (SELECT id FROM people WHERE name = :name)) ORDER BY id DESC",
         {"encoder": encoder.id, "visit": visit.id, "name": visit.name},
     ).fetchall()
     if not rows:
-        return []
+        return {}
     vectors = _vectors(rows, encoder.dimensions)
     scores = loaded.scorer(vectors, match.embedding[None], np.ones(1, np.int_))[:, 0]
-    bar, own_rise = encoder.thresholds.bar(len(rows)), rise_of(match, encoder.thresholds)
-    return [
-        other
-        for (other, rise, same_group, _), score in zip(rows, scores.tolist(), strict=True)
-        if same_group or score >= bar + max(rise, own_rise)
-    ][:MOST_ALIKE]
+    # Each visit is one more chance of a lookalike, as each person of a gallery is.
+    sure = (
+        scores >= encoder.thresholds.accept_score(len(rows) + len(loaded.model.people))
+    ).tolist()
+    offered = [
+        (row[0], is_sure) for row, is_sure in zip(rows, sure, strict=True) if is_sure or row[1]
+    ]
+    return dict(offered[:MOST_ALIKE])
 
 
 def _vectors(rows: list[tuple[bytes, ...]], dimensions: int) -> Floats:

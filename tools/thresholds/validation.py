@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import pickle
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,24 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeface.arrays import Floats
-from edgeface.media.frame import BgrPicture
+from edgeface.model.grading import grade
+from edgeface.model.metadata import Person
 from edgeface.model.model_file import Encoder
 from edgeface.model.scoring import Scorer
 from edgeface.model.thresholds import Thresholds
-from edgeface.model.verdict import Judge
-from edgeface.model.view_set import ViewSet
-from edgeface.people.gallery import Gallery
-from edgeface.vision.prepare import prepare
-from edgeface.vision.quality import Quality
+from edgeface.model.verdict import DecisionRule
+from edgeface.model.view_set import agreement
 from tools.support.aligned import light_of
 from tools.support.background import find_labelled, split
 from tools.support.compensations import FRONTAL_DEG
-from tools.support.data import Row, read_protocol
+from tools.support.data import read_protocol
 from tools.support.spoiling import CAMERAS
 from tools.support.stills import TIGHT_SETS, set_of
+from tools.thresholds.faces import Faces, embed
 
 # People enrolled over all of a protocol's random galleries.
 _ENROLMENTS, _MOST_GALLERIES = 400, 50
+# A margin that no threshold makes up.
+_NEVER = 9
 _PIE_FRONTAL = ("f08", "f11", "f20")
 
 
@@ -62,6 +62,8 @@ PROTOCOLS = {
     "colour, 3 photos": Protocol("cfp", "clean", "clean", 5, 3),
     "alone": Protocol("lfw", "clean", "webcam", 1, 1),
     "far": Protocol("lfw", "clean", "far", 5, 3),
+    "unfocused": Protocol("lfw", "clean", "unfocused", 5, 1),
+    "enrolled unfocused": Protocol("lfw", "unfocused", "clean", 5, 1),
     "both far": Protocol("lfw", "far", "far", 5, 5),
     "both tiny": Protocol("lfw", "tiny", "tiny", 5, 5),
     "both unfocused": Protocol("lfw", "unfocused", "unfocused", 5, 5),
@@ -70,49 +72,43 @@ PROTOCOLS = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Faces:
-    """The faces that the product finds through one camera."""
-
-    rows: list[Row]
-    qualities: list[Quality]
-    embeddings: Floats
-
-
-@dataclass(frozen=True, slots=True)
 class Trials:
     """Every try of a face against many random galleries."""
 
-    # How far the top score lies above its bar, and how far any score lies above its floor.
-    over_bar: Floats
-    over_floor: Floats
+    # How far each threshold could rise before it passed the top score.
+    over_accept: Floats
+    over_reject: Floats
     stranger: NDArray[np.bool_]
     # Whether the top score is the face's own person's.
     right: NDArray[np.bool_]
 
     def rates(self) -> list[float]:
         """Percentages: named, strangers named, false alarms, and caught."""
-        named, ruled_out, probe = self.over_bar >= 0, self.over_floor < 0, ~self.stranger
+        named, ruled_out, probe = self.over_accept >= 0, self.over_reject < 0, ~self.stranger
         parts = (named & self.right)[probe], named[~probe], ruled_out[probe], ruled_out[~probe]
         return [100 * float(part.mean()) for part in parts]
 
-    def strangers_excess(self, share: float) -> float:
-        """How far the bar must rise for this share of the strangers to be named."""
-        return float(np.quantile(self.over_bar[self.stranger], 1 - share))
+    def accept_rise(self, percent: float) -> float:
+        """How far the accept threshold must rise for this many of the strangers to be named."""
+        return float(np.percentile(self.over_accept[self.stranger], 100 - percent))
+
+    def reject_rise(self, percent: float) -> float:
+        """How far the reject threshold may rise for this many false alarms."""
+        return float(np.percentile(self.over_reject[~self.stranger], percent))
+
+    @property
+    def can_reject(self) -> bool:
+        """Whether most probes are good enough, and their people enrolled well enough."""
+        return bool(np.median(self.over_reject[~self.stranger]) < _NEVER)
 
 
 class Validation:
-    """One encoder's embeddings of the validation faces, which the work folder caches."""
-
     def __init__(self, encoder: Encoder, work: Path) -> None:
         self._encoder = encoder
-        cache = work / f"embeddings-{encoder.info.id}.pickle"
-        if not cache.exists():
-            faces = {camera: self._embed(camera, work) for camera in CAMERAS}
-            cache.write_bytes(pickle.dumps(faces))
-        self._faces: dict[str, _Faces] = pickle.loads(cache.read_bytes())
+        self._faces = {camera: self._embed(camera, work) for camera in CAMERAS}
 
-    def _embed(self, camera: str, work: Path) -> _Faces:
-        (fitting, held_out), model = split(), self._encoder.empty().load()
+    def _embed(self, camera: str, work: Path) -> Faces:
+        fitting, held_out = split()
         shown = [row for row in held_out if camera == "clean" or set_of(row.path) == "lfw"]
         calibration = read_protocol("calibration")
         if camera == "masked":
@@ -123,15 +119,7 @@ class Validation:
             # It has been fitted on nobody here, so it can be tried on the studio's other people.
             studio = [row for row in fitting if set_of(row.path) in TIGHT_SETS]
             found.append(find_labelled(studio, work / "validation-studio.pickle"))
-        rows, qualities, embeddings = [], [], []
-        for seen in itertools.chain(*found):
-            if seen.landmarks:
-                face = prepare(BgrPicture(seen.bgr), seen.landmarks, model.recipe)
-                [match] = model.match([face])
-                rows.append(seen.row)
-                qualities.append(match.quality)
-                embeddings.append(match.embedding)
-        return _Faces(rows, qualities, np.array(embeddings))
+        return embed(itertools.chain(*found), self._encoder, work, camera)
 
     def print_table(self, thresholds: Thresholds) -> None:
         print("| % | named | strangers named | false alarms | caught |")
@@ -141,8 +129,7 @@ class Validation:
             print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in rates)} |", flush=True)
 
     def try_out(self, protocol: Protocol, thresholds: Thresholds) -> Trials:
-        encoder = self._encoder.with_info(thresholds=thresholds)
-        shown, scorer = self._faces[protocol.probe_camera], Scorer(encoder.info)
+        shown, scorer = self._faces[protocol.probe_camera], Scorer(self._encoder.info)
         tried = [
             index
             for index, row in enumerate(shown.rows)
@@ -150,50 +137,59 @@ class Validation:
             and _is_profile(row.path) == protocol.profiles
             and (not protocol.same_light or _may_enrol(row.path, protocol))
         ]
-        outcomes = []
-        for gallery, enrolled_from in self._galleries(protocol, encoder):
-            contents, names = gallery.contents(), gallery.names
-            judge = Judge(thresholds, contents.metadata.people)
-            all_scores = scorer(shown.embeddings[tried], *contents.templates())
-            for index, scores in zip(tried, all_scores, strict=True):
-                row, quality, best = shown.rows[index], shown.qualities[index], scores.argmax()
-                if row.path not in enrolled_from:
-                    view, (bars, floors) = thresholds.appraise(quality), judge.band(quality)
-                    margins = (
-                        (scores - bars)[best] if view.usable else -9,
-                        (scores - floors).max()
-                        if view.can_rule_out and judge.clears_thin(scores)
-                        else 9,
+        embeddings, outcomes = shown.embeddings[tried], []
+        scales = scorer.scales(embeddings).tolist()
+        # With this, only a view's quality or someone's single view keeps it from being a stranger.
+        highest = thresholds.reject.model_copy(update={"at_one_percent": 1})
+        eager = thresholds.model_copy(update={"reject": highest})
+        for people, sums, enrolled_from in self._galleries(protocol):
+            rule, eager_rule = DecisionRule(thresholds, people), DecisionRule(eager, people)
+            names = [person.name for person in people]
+            all_scores = scorer(embeddings, sums, np.full(len(people), protocol.photos))
+            for index, scores, scale in zip(tried, all_scores, scales, strict=True):
+                if (row := shown.rows[index]).path in enrolled_from:
+                    continue
+                match = eager_rule.match(
+                    shown.embeddings[index], scores, shown.qualities[index], scale
+                )
+                over_accept = scores.max() - rule.accept_score(match.view)
+                over_reject = (scores - rule.reject_scores(match.view, scale)).max() / scale
+                outcomes.append(
+                    (
+                        over_accept if match.view.usable else -_NEVER,
+                        over_reject if match.state == "stranger" or over_accept > 0 else _NEVER,
+                        row.person not in names,
+                        names[scores.argmax()] == row.person,
                     )
-                    outcomes.append(
-                        (*margins, row.person not in gallery.folder, names[best] == row.person)
-                    )
+                )
         return Trials(*map(np.array, zip(*outcomes, strict=True)))
 
-    def _galleries(
-        self, protocol: Protocol, encoder: Encoder
-    ) -> Iterator[tuple[Gallery, set[Path]]]:
+    def _galleries(self, protocol: Protocol) -> Iterator[tuple[list[Person], Floats, set[Path]]]:
+        """Each one's people, the sums of their views, and the photos that those came from."""
         faces = self._faces[protocol.enrol_camera]
         photos: defaultdict[str, list[int]] = defaultdict(list)
-        views = [encoder.info.thresholds.appraise(quality) for quality in faces.qualities]
+        views = [grade(each, self._encoder.info.thresholds.limits) for each in faces.qualities]
         for index, row in enumerate(faces.rows):
             if set_of(row.path) == protocol.source and _may_enrol(row.path, protocol):
                 photos[row.person] += [index] * views[index].can_enrol
-        people = [name for name, own in photos.items() if len(own) >= max(protocol.photos, 2)]
+        enough = [name for name, own in photos.items() if len(own) >= max(protocol.photos, 2)]
         random = np.random.default_rng(0)
         for _ in range(min(_ENROLMENTS // protocol.people, _MOST_GALLERIES)):
-            chosen = {
-                str(name): random.permutation(photos[name])[: protocol.photos]
-                for name in random.permutation(people)[: protocol.people]
-            }
-            folder = {
-                name: ViewSet.of(faces.embeddings[own], [views[index].drop for index in own])
-                for name, own in chosen.items()
-            }
-            yield (
-                Gallery(encoder, folder),
-                {faces.rows[i].path for own in chosen.values() for i in own},
-            )
+            names = random.permutation(enough)[: protocol.people].tolist()
+            chosen = np.array([random.permutation(photos[n])[: protocol.photos] for n in names])
+            sums = faces.embeddings[chosen].sum(axis=1)
+            agreements = agreement(sums, np.full(len(names), protocol.photos)).tolist()
+            people = [
+                Person(
+                    id="0" * 16,
+                    name=name,
+                    folder_views=protocol.photos,
+                    agreement=mean_cosine,
+                    drop=min(views[index].poorness for index in own),
+                )
+                for name, own, mean_cosine in zip(names, chosen, agreements, strict=True)
+            ]
+            yield people, sums, {faces.rows[index].path for index in chosen.ravel()}
 
 
 def _is_profile(path: Path) -> bool:

@@ -1,0 +1,43 @@
+"""A cohort: what an encoder makes of many people who are nobody in particular."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from edgeface.arrays import Floats
+from edgeface.media.frame import BgrPicture
+from edgeface.model.session import open_session
+from edgeface.model.shipped import MODELS
+from edgeface.vision.crop import crop
+from edgeface.vision.prepare import Recipe
+from edgeface.vision.statistic import Statistic, StoredStatistic
+
+AVERAGE_FACES = MODELS / "cohort-faces.npz"
+_BATCH = 8
+
+
+class Cohort(BaseModel, frozen=True):
+    """Only the mean and the covariance of their embeddings, so it holds nobody's template."""
+
+    mean: StoredStatistic
+    # Dimensions x axes. The covariance is this matrix times its transpose.
+    axes: StoredStatistic
+
+    @classmethod
+    def of(cls, embeddings: Floats) -> Self:
+        mean = embeddings.mean(axis=0)
+        _, lengths, directions = np.linalg.svd(embeddings - mean, full_matrices=False)
+        axes = directions.T * lengths / np.sqrt(len(embeddings) - 1)
+        return cls(mean=Statistic.of(mean), axes=Statistic.of(axes))
+
+
+def stand_in_embeddings(encoder_graph: bytes, recipe: Recipe) -> Floats:
+    """For an encoder that has never seen the real cohort, averages of its faces stand in."""
+    with np.load(AVERAGE_FACES) as stored:
+        pictures, points = map(BgrPicture, stored["faces"]), stored["points"]
+    crops = (crop(each, points, recipe.geometry, grey=not recipe.colour) for each in pictures)
+    faces = np.array([recipe.compensation.apply(face) for face in crops])
+    session = open_session(encoder_graph)
+    batches = (faces[start : start + _BATCH] for start in range(0, len(faces), _BATCH))
+    return np.vstack([session.run(["embedding"], {"face": batch})[0] for batch in batches])

@@ -1,0 +1,85 @@
+"""Reading the models of older releases. Nothing else knows their formats.
+
+Their embeddings are as good as ever. Their scores were not normalised, so they get today's
+normalisation and thresholds in place of their own.
+"""
+
+import json
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from edgeface.model.metadata import Metadata, person_id
+from edgeface.model.presets import Preset, fit_preset, preset
+from edgeface.model.view_set import ViewSet
+from edgeface.vision.prepare import Recipe
+
+_Json = dict[str, Any]
+
+# The built-in encoders of format 2, which are still today's.
+_SHIPPED_IDS = ("24ed101295dcbbc6", "5e8f09a5f5d49b7f")
+# Those of format 1 had other weights, with which strangers score this much higher.
+_EARLIER_WEIGHTS = {"scwad": -0.011, "scfa": -0.112}
+# How many of a fit's numbers its templates leave at zero.
+_FIT_REST = 256
+# Format 2 stored a view's poorness multiplied by about this much.
+_DROP_OF_A_POOR_VIEW = {"embedder": 1.5, "base": 1 / 3, "fit": 1 / 3}
+
+
+def upgrade(
+    text: str, tensors: dict[str, NDArray[Any]], encoder_graph: onnx.ModelProto
+) -> tuple[Metadata, ViewSet]:
+    """From the file's JSON and its gallery's tensors. A damaged file raises what json would."""
+    metadata: _Json = json.loads(text)
+    encoder, people = metadata["encoder"], metadata["people"]
+    if metadata["format"] == 1:
+        views = _from_format_1(people, tensors)
+    else:
+        views = ViewSet(*(tensors[each.name] for each in fields(ViewSet)))
+        poor = _DROP_OF_A_POOR_VIEW[encoder["kind"]]
+        views = replace(views, drops=np.minimum(views.drops / poor, 1))
+        for person in people:
+            person["drop"] = min(person["drop"] / poor, 1)
+    new = _preset_for(encoder, encoder_graph)
+    old, thresholds = encoder["thresholds"], new.thresholds
+    if metadata["strangers"]:
+        # The site's strangers showed what score is safe there, and no less may give a name now.
+        rise = old["name"] + old.get("site_rise", 0) - thresholds.accept_score()
+        thresholds = thresholds.model_copy(update={"site_rise": max(rise, 0)})
+    encoder |= {"normalisation": new.normalisation, "thresholds": thresholds}
+    return Metadata.model_validate(metadata), views
+
+
+def _preset_for(encoder: _Json, graph: onnx.ModelProto) -> Preset:
+    recipe, old = Recipe.model_validate(encoder["recipe"]), encoder["thresholds"]
+    if encoder.get("network") == "SFace":
+        return preset("SFace")
+    if encoder["id"] in _SHIPPED_IDS:
+        return preset(recipe.compensation.kind)
+    content = graph.SerializeToString()
+    if encoder["kind"] == "embedder":
+        return preset("embedder").estimated_for(content, recipe)
+    if encoder["kind"] == "fit":
+        return fit_preset(old["name"], old["same_face"]).estimated_for(content, recipe, _FIT_REST)
+    return _for_earlier_weights(recipe.compensation.kind, old).estimated_for(content, recipe)
+
+
+def _for_earlier_weights(compensation: str, old: _Json) -> Preset:
+    today = preset("scfa" if compensation == "scfa" else "scwad").model_dump()
+    today["normalisation"]["conditions"] = old["conditions"]
+    today["thresholds"]["same_face"] = old["same_face"]
+    today["thresholds"]["accept"]["at_one_percent"] += _EARLIER_WEIGHTS.get(compensation, 0)
+    return Preset.model_validate(today)
+
+
+def _from_format_1(people: list[_Json], tensors: dict[str, NDArray[Any]]) -> ViewSet:
+    """It stored no ids, and two sums for each person. Each becomes a row for all of its views."""
+    for person in people:
+        person["id"] = person_id(str(person["name"]))
+    sums = np.stack([tensors["folder"].T, tensors["enrolled"].T], axis=1)
+    counts = np.array([(p["folder_views"], p["enrolled_views"]) for p in people], np.int64)
+    used = counts.reshape(-1, 2) > 0
+    return replace(ViewSet.of(sums[used]), counts=counts.reshape(-1, 2)[used])

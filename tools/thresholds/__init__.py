@@ -1,0 +1,1 @@
+"""Fits every encoder's score normalisation and thresholds, on people who are in no protocol."""
