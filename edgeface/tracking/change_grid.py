@@ -73,14 +73,3 @@ class ChangeGrid:
             for edge, outer, inward in zip(tile, self._area, (1, 1, -1, -1), strict=True)
         )
         return self.cells_under(Box(left, top, right - left, bottom - top))
-
-
-def patches(changed: Pixels) -> Pixels:
-    """The last cell of each changed square of four.
-
-    A face changes a patch of cells, where noise changes single ones and tremor thin lines.
-    """
-    squares = np.zeros_like(changed)
-    pairs = changed[1:] & changed[:-1]
-    squares[1:, 1:] = pairs[:, 1:] & pairs[:, :-1]
-    return squares

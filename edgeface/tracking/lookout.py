@@ -9,7 +9,7 @@ from edgeface.arrays import Pixels
 from edgeface.media.frame import Picture
 from edgeface.media.framing import Framing
 from edgeface.rectangles import Window
-from edgeface.tracking.change_grid import ChangeGrid, patches
+from edgeface.tracking.change_grid import ChangeGrid
 from edgeface.tracking.motion_gate import FAINT_SCORE
 from edgeface.vision.detector import DetectorInput
 from edgeface.vision.finder import confirm
@@ -17,6 +17,10 @@ from edgeface.vision.tiles import tiles
 
 # Finer than the motion gate's grid, since that has five chances in a second and this has one.
 GRID_CELLS = 128
+# Of nine cells, this many must change. A dim face changes no solid patch of them.
+_CLUSTER_CELLS = 4
+# One more must for each such share of cells that change alone, so that noise makes no cluster.
+_LONE_SHARE = 0.012
 # Each look forgets this share of the changes that were too small to count, such as dusk's.
 _FADE = 0.5
 # A cell's unrest rises by 1 in each second in which it changes, and keeps this share a second.
@@ -47,18 +51,16 @@ class Lookout:
         if (picture.width, picture.height) != self._size:
             self._start_afresh(picture)
             return True
-        changed = self._grid.changes(picture, fade=_FADE)
-        found, unrest = patches(changed), self._unrest
+        changed, unrest = _clusters(self._grid.changes(picture, fade=_FADE)), self._unrest
         if idle:
-            self._learn(found, time_s)
-        if not found.any():
+            self._learn(changed, time_s)
+        if not changed.any():
             return False
         views = self._views(max(full_width / picture.width, 1))
-        leaves = _grown(unrest >= _LEAVES_UNREST, 3, 3)
         changed &= ~self._strips(unrest >= _CLOCK_UNREST, max(views[-1].width, views[-1].height))
-        if patches(changed & ~leaves).any():
+        if _clusters(changed & ~_grown(unrest >= _LEAVES_UNREST, 3, 3)).any():
             return True
-        return idle and self._shows_face(picture, changed, views)
+        return idle and self._shows_face(picture, _clusters(changed), views)
 
     def _start_afresh(self, picture: Picture) -> None:
         self._size, self._area = (picture.width, picture.height), self._framing.area(picture)
@@ -67,14 +69,12 @@ class Lookout:
         self._unrest: Pixels = self._recent.astype(np.float32)
         self._learned_s = -math.inf
 
-    def _learn(self, found: Pixels, time_s: float) -> None:
-        self._recent |= found
+    def _learn(self, changed: Pixels, time_s: float) -> None:
+        self._recent |= changed
         if abs(time_s - self._learned_s) >= _SECOND_S:
-            # `patches` marks only the last cell of each square.
-            cells = cv2.dilate(self._recent.view(np.uint8), np.ones((2, 2)), anchor=(0, 0))
             spread = 2 * round(_SPREAD * self._size[0] / self._grid.block) + 1
-            self._unrest = self._unrest * _UNREST_KEPT + _grown(cells, 1, spread)
-            self._learned_s, self._recent = time_s, np.zeros_like(found)
+            self._unrest = self._unrest * _UNREST_KEPT + _grown(self._recent, 1, spread)
+            self._learned_s, self._recent = time_s, np.zeros_like(changed)
 
     def _views(self, scale: float) -> list[Window]:
         """The detector's tiles of the main stream, in this picture's pixels."""
@@ -89,7 +89,7 @@ class Lookout:
         return np.asarray(restless & ~_grown(tall, len(head) + 1, 1))
 
     def _shows_face(self, picture: Picture, changed: Pixels, views: list[Window]) -> bool:
-        if not (changed := patches(changed)).any():
+        if not changed.any():
             return False
         whole, *parts = views
         for window in (whole, *(parts[index] for index in self._grid.cover(changed, parts))):
@@ -105,6 +105,14 @@ class Lookout:
             if confirm(picture, proposals, []):
                 return True
         return False
+
+
+def _clusters(changed: Pixels) -> Pixels:
+    """The changed cells that have company. Noise changes single ones, and tremor thin lines."""
+    counts = cv2.boxFilter(changed.view(np.uint8), -1, (3, 3), normalize=False, borderType=0)
+    lone_share = np.count_nonzero(changed & (counts == 1)) / changed.size
+    least = _CLUSTER_CELLS + round(lone_share / _LONE_SHARE)
+    return np.asarray(changed & _grown(counts >= least, 3, 3))
 
 
 def _grown(cells: Pixels, rows: int, columns: int) -> Pixels:

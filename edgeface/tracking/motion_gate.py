@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from edgeface.arrays import Pixels
 from edgeface.media.frame import Picture
 from edgeface.rectangles import Box, Window
-from edgeface.tracking.change_grid import ChangeGrid, patches
+from edgeface.tracking.change_grid import ChangeGrid
 from edgeface.vision.detector import DetectorInput
 from edgeface.vision.finder import (
     confirm,
@@ -23,10 +26,10 @@ from edgeface.vision.tiles import tiles
 _BUSY_S = 0.2
 _STILL_S = 10.0
 # A change that goes on with no new face in it is mostly bodies, leaves or a shaking camera. After
-# this many searches in a row without one, a tile waits this long. With no face in it at all, a
-# tile of a large frame waits longer still.
+# this many searches in a row without one, a tile is searched once in this many seconds. With no
+# face in it at all, a tile of a large frame waits longer still.
 _FRUITLESS_SEARCHES = 2
-_FRUITLESS_S, _FACELESS_S = 0.38, 0.55
+_FRUITLESS_S, _FACELESS_S = 0.4, 0.6
 # While a change goes on in ordinary light, a proposal under this score is left for a later frame.
 FAINT_SCORE = 0.45
 # One that proved to be no face is not tried again for this long, unless it gains this much score.
@@ -73,7 +76,7 @@ class MotionGate:
             return []
         first, self._checked = not self.has_searched, _beat(time_s)
         heads = [face.grown(_HEAD_FACES) for face in known]
-        changed = patches(self._grid.changes(picture, heads))
+        changed = _patches(self._grid.changes(picture, heads))
         self._whole.changed |= bool(changed.any())
         for index in self._grid.cover(changed, [tile.window for tile in self._parts]):
             self._parts[index].changed = True
@@ -99,11 +102,12 @@ class MotionGate:
         # Where people are in a large frame, there is mostly a crowd.
         if not tile.changed or (peopled and self._parts):
             tile.fruitless = 0
-        if not (tile.changed or tile.owed):
-            tile.passes = 0
-            return _beat(time_s, _STILL_S) != _beat(tile.searched_s, _STILL_S)
         rest_s = _FRUITLESS_S if peopled else _FACELESS_S
-        return tile.fruitless < _FRUITLESS_SEARCHES or time_s - tile.searched_s >= rest_s
+        if not (tile.changed or tile.owed):
+            tile.passes, rest_s = 0, _STILL_S
+        elif tile.fruitless < _FRUITLESS_SEARCHES:
+            return True
+        return _beat(time_s, rest_s) != _beat(tile.searched_s, rest_s)
 
     def _search(
         self, picture: Picture, tile: _Tile, time_s: float, *, thorough: bool
@@ -133,6 +137,17 @@ class MotionGate:
 
     def _nearest_part(self, box: Box) -> _Tile:
         return min(self._parts, key=lambda tile: math.dist(tile.window.centre, box.centre))
+
+
+def _patches(changed: Pixels) -> Pixels:
+    """The last cell of each changed square of four.
+
+    A face changes a patch of cells, where noise changes single ones and tremor thin lines.
+    """
+    squares = np.zeros_like(changed)
+    pairs = changed[1:] & changed[:-1]
+    squares[1:, 1:] = pairs[:, 1:] & pairs[:, :-1]
+    return squares
 
 
 def _beat(time_s: float, period_s: float = _BUSY_S) -> int:

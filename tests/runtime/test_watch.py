@@ -14,7 +14,10 @@ import edgeface
 from edgeface.media import sleeper
 from edgeface.media.clip import open_clip, read_clip
 from edgeface.media.decoder import Decoder
+from edgeface.media.frame import BgrPicture
+from edgeface.media.framing import Framing
 from edgeface.runtime.watch import Watch
+from edgeface.tracking.lookout import Lookout
 
 FPS = 10
 SIZE = (320, 240)
@@ -107,6 +110,14 @@ def test_a_small_or_dim_face_wakes_the_camera(tmp_path, grace, model, face_px, l
     seen = visits(edgeface.replay(clip, model))
     assert len(seen) == 3
     assert seen == fully_decoded(clip, model)
+
+
+def test_a_face_that_changes_no_solid_patch_wakes_the_camera():
+    lookout, bgr = Lookout(Framing()), room((1024, 768), 20)
+    lookout.sees_change(BgrPicture(bgr.copy()), 0, 1024, idle=True)
+    # As eyes and a nose do, in a face that is as bright as what lies behind it.
+    bgr[400:408, 400:432] = bgr[392:424, 416:424] = 12
+    assert lookout.sees_change(BgrPicture(bgr), 1, 1024, idle=True)
 
 
 def test_someone_who_stands_still_stays_one_visit(tmp_path, grace, model):

@@ -124,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20, help="for each row")
     parser.add_argument("--cameras", type=int, nargs="*", default=[1, 16, 32], help="busy ones")
-    parser.add_argument("--quiet", type=int, nargs="*", default=[], help="quiet ones, over RTSP")
+    parser.add_argument("--quiet", type=int, nargs="*", default=[32], help="quiet ones, over RTSP")
     parser.add_argument("--folder", type=Path, default=Path("build/speed"), help="keeps the clips")
     parser.add_argument("--encoder", choices=ENCODERS, default="SFace")
     parser.add_argument("--rtsp", action="store_true", help="also try RTSP, which needs mediamtx")
@@ -138,7 +138,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = scenes.train_half(folder, "site", **ENCODERS[options.encoder])
-        footage = film(folder, options.seconds)
+        footage = film(folder, options.seconds) if options.cameras or options.rtsp else []
         for cameras in options.cameras:
             shown = list(islice(cycle(footage), cameras))
             row = measure(model, [each.path for each in shown], options.seconds - 2, 0)

@@ -44,8 +44,12 @@ class Run:
 
 def ours(model: Model) -> Contender:
     pipeline = Pipeline(model)
+    sees_change = pipeline.lookout()
 
     def process(frame: Frame) -> Shown:
+        # These clips never let a camera sleep, but it would still look once a second.
+        if int(frame.time_s) != int(pipeline.position[1]):
+            sees_change(frame.picture, frame.time_s)
         for event in pipeline.process(frame.picture, frame.time_s):
             event.to_json()
         return [(Box(*face.box), face.name) for face in pipeline.faces]
