@@ -17,6 +17,7 @@ _HOMES = {
     "Runner": "runtime.runner",
     "Sink": "runtime.runner",
     "Source": "media.source",
+    "backup": "people.backup",
     "check_replay": "recordings.replay_check",
     "draw_faces": "vision.overlay",
     "enroll": "people.enrolment",
@@ -27,6 +28,7 @@ _HOMES = {
     "open_source": "media.source",
     "rename": "people.renaming",
     "replay": "recordings.replay",
+    "restore": "people.backup",
     "train": "people.train",
 }
 
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from edgeface.media.source import Source as Source
     from edgeface.media.source import open_source as open_source
     from edgeface.model.model import Model as Model
+    from edgeface.people.backup import backup as backup
+    from edgeface.people.backup import restore as restore
     from edgeface.people.enrolment import enroll as enroll
     from edgeface.people.forgetting import forget as forget
     from edgeface.people.identify import identify as identify

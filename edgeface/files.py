@@ -2,9 +2,11 @@
 
 import glob
 import hashlib
+import math
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,6 +28,19 @@ def file_id(path: Path) -> str:
     return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:12]
 
 
+def behind_mark(model: Path) -> Path:
+    """An empty file that exists while a model file may be behind its store."""
+    target = Path(os.path.realpath(model))
+    return target.with_name(f".{target.name}.behind")
+
+
+def seconds_since_change(path: Path) -> float:
+    try:
+        return abs(time.time() - path.stat().st_mtime)
+    except OSError:
+        return math.inf
+
+
 def file_signature(path: Path) -> tuple[int, ...] | None:
     """Changes whenever the file does."""
     try:
@@ -44,13 +59,40 @@ def write_private(path: Path, content: bytes) -> None:
 @contextmanager
 def writing_private(path: Path, content: bytes) -> Iterator[None]:
     """The block runs once the content is safely on disk. If it fails, the old file stays."""
+    with drafting(path) as draft:
+        draft.write_bytes(content)
+        _sync(draft)
+        yield
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Gives an empty file, which replaces the one at this path if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    with draft_of(path) as draft:
+        yield draft
+        _sync(draft)
+        draft.replace(target)
+    # The new name survives a power cut only once its folder is on disk. Not every system can.
+    with suppress(OSError):
+        _sync(target.parent, os.O_RDONLY)
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Gives an empty, private file beside this one, which lasts as long as the block."""
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_file():
             raise EdgefaceError(f"{path} is not an ordinary file: give the path of one")
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _replacing(target, content):
-            yield
+        descriptor, draft = tempfile.mkstemp(_UNFINISHED, f".{target.name}.", target.parent)
+        try:
+            os.close(descriptor)
+            keep_owner(Path(draft), target)
+            yield Path(draft)
+        finally:
+            Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise EdgefaceError(
             f"cannot write {path} ({error.strerror}): check the free space and the permissions"
@@ -60,33 +102,19 @@ def writing_private(path: Path, content: bytes) -> Iterator[None]:
 def remove_unfinished(path: Path) -> None:
     """Delete what killed writers of this file left behind. No other writer may be at work."""
     target = Path(os.path.realpath(path))
-    for leftover in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}{_UNFINISHED}"):
+    for leftover in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}{_UNFINISHED}*"):
         leftover.unlink(missing_ok=True)
 
 
-@contextmanager
-def _replacing(target: Path, content: bytes) -> Iterator[None]:
-    descriptor, draft = tempfile.mkstemp(_UNFINISHED, f".{target.name}.", target.parent)
+def _sync(path: Path, mode: int = os.O_RDWR) -> None:
+    descriptor = os.open(path, mode)
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            _keep_owner(descriptor, target)
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        yield
-        Path(draft).replace(target)
+        os.fsync(descriptor)
     finally:
-        Path(draft).unlink(missing_ok=True)
-    # The new name survives a power cut only once its folder is on disk. Not every system can.
-    with suppress(OSError):
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        os.close(descriptor)
 
 
-def _keep_owner(descriptor: int, target: Path) -> None:
+def keep_owner(new: Path, like: Path) -> None:
     """Otherwise a change made under sudo would lock a service out of its own file."""
-    if target.exists() and (earlier := target.stat()).st_uid != os.fstat(descriptor).st_uid:
-        os.fchown(descriptor, earlier.st_uid, earlier.st_gid)
+    if like.exists() and (earlier := like.stat()).st_uid != new.stat().st_uid:
+        os.chown(new, earlier.st_uid, earlier.st_gid, follow_symlinks=False)

@@ -1,24 +1,29 @@
 """A dashboard that has a model, and its URLs as the page uses them."""
 
+import itertools
 import json
 import secrets
 import struct
 import time
 import zlib
 from contextlib import contextmanager
-from functools import partial
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 import cv2
-from wire import dead_address
+import numpy as np
+from sites import ids
+from wire import dead_address, until
 
 from edgeface.events.site import Visit, first_id_at
-from edgeface.files import file_id
-from edgeface.history.database import Snapshot, open_history, save
+from edgeface.files import behind_mark, file_id
+from edgeface.history.database import open_history, store_of
+from edgeface.history.saving import Snapshot, save
 from edgeface.web.server import serve_dashboard
-from edgeface.web.teaching.extension import teaching
+
+# Visits follow each other, also across dashboards.
+_START, _SECONDS = time.time() - 36_000, itertools.count()
 
 
 def jpeg(bgr):
@@ -52,7 +57,6 @@ def form(*contents, field="file", **texts):
 class Client:
     def __init__(self, url, model=None, history=None):
         self.url, self.model, self.history = url, model, history
-        self._clock = time.time() - 1000
 
     def send(self, method, path, body=None, headers=None, **parameters):
         """The status, and the answer as JSON, text or bytes."""
@@ -73,7 +77,7 @@ class Client:
 
     def post(self, path, expect=200, **given):
         status, answer = self.send("POST", path, json.dumps(given).encode(), {"X-Edgeface": "1"})
-        assert status == expect, answer
+        assert status in np.ravel(expect), answer
         return answer
 
     def upload(self, name, *contents, **parameters):
@@ -84,13 +88,18 @@ class Client:
 
     def visit(self, bgr, name=None, camera="door"):
         """Put a visit with this snapshot into the history, and give its id."""
-        self._clock += 10
         fields = {"state": "known" if name else "stranger", "name": name, "cause": "gone"}
-        at, file = self._clock, file_id(self.model)
+        fields["person"] = name and ids(self.model).get(name)
+        at, file = _START + next(_SECONDS), file_id(self.model)
         visit = Visit(first_id_at(at), "pi", camera, at, at, True, model_file=file, **fields)
         with open_history(self.history) as database:
             save(database, [visit, Snapshot(visit.id, jpeg(bgr))])
         return str(visit.id)
+
+    def exported(self):
+        """The model file, once any burst of changes has reached it."""
+        until(lambda: not behind_mark(self.model).exists())
+        return self.model
 
     def names(self):
         """Of the visits, the oldest first."""
@@ -99,9 +108,8 @@ class Client:
 
 @contextmanager
 def teaching_page(model, api_key=None, **options):
-    history, extend = model.with_name("history.sqlite"), partial(teaching, model, api_key=api_key)
     with (
         dead_address() as nobody,
-        serve_dashboard([nobody], history=history, port=0, extend=extend, **options) as url,
+        serve_dashboard([nobody], model=model, port=0, api_key=api_key, **options) as url,
     ):
-        yield Client(url, model, history)
+        yield Client(url, model, store_of(model))

@@ -16,8 +16,8 @@ import cv2
 
 from edgeface.encoders.pretrained import load_embedder
 from edgeface.events.site import Visit
-from edgeface.history.database import Snapshot, create_history, open_history, save
-from edgeface.people.gallery import Gallery
+from edgeface.history.database import create_history, open_history, transaction
+from edgeface.history.saving import Snapshot, save
 from edgeface.runtime.jpegs import encode
 from edgeface.web.teaching.served_model import Loaded
 from edgeface.web.teaching.snapshot_faces import embed_some, group_new
@@ -33,9 +33,9 @@ def _one_order(
     database: sqlite3.Connection, loaded: Loaded, people: list[str], seed: int
 ) -> tuple[float, float]:
     """The share of groups that hold two people, and of returns that are in their person's group."""
-    faces = database.execute("SELECT id, encoder, rise, vector FROM faces").fetchall()
+    faces = database.execute("SELECT id, encoder, poorness, vector FROM faces").fetchall()
     random.Random(seed).shuffle(faces)
-    with database:
+    with transaction(database):
         database.execute("DELETE FROM faces")
         for visit, (photo, *face) in enumerate(faces):
             database.execute("INSERT INTO faces VALUES (?, ?, ?, NULL, ?)", [visit, *face])
@@ -73,7 +73,7 @@ def main() -> None:
     if not DATA.is_dir():
         parser.error(f"there is no research data at {DATA}: point EDGEFACE_DATA at it")
     encoder = load_embedder(SFACE)
-    loaded, is_poor = Loaded(encoder.empty().load(), Gallery(encoder)), False
+    loaded, is_poor = Loaded(encoder.empty().load()), False
     print("| People | Groups that hold two people, % | Returns that join their group, % |")
     print("|---|---|---|")
     for protocol, (most_mixed, least_joined) in LIMITS.items():

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from edgeface.address import DEFAULT_ADDRESS
-from edgeface.cli.dashboard import PASSWORD_VARIABLE
+from edgeface.cli.page import PASSWORD_VARIABLE
 from edgeface.password import read_password
 
 _OPENING = """\

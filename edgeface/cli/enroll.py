@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import Config, Force, OptionalModelPath
+from edgeface.cli.options import Config, Force, NoPictures, OptionalModelPath
 from edgeface.cli.progress import reading_photos
 from edgeface.errors import WrongCallError
 from edgeface.text import counted, printable
@@ -28,8 +28,9 @@ def enroll(
     config: Config = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="PHOTOS", help="Keep the views there, for a change of encoder."),
+        typer.Option(metavar="PHOTOS", help="Also write each head picture into that folder."),
     ] = None,
+    no_pictures: NoPictures = False,
     add: Annotated[bool, typer.Option("--add", help="Add views to an enrolled name.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Start a name anew.")] = False,
     compensation: Annotated[
@@ -62,6 +63,7 @@ def enroll(
             source=source,
             config=config,
             save=save,
+            no_pictures=no_pictures,
             add=add,
             replace=replace,
             compensation=compensation,

@@ -18,10 +18,10 @@ def forget(
         Path | None, typer.Option(metavar="FILE", help="Erase all their visits from this history.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Also erase other models' visits and saved views.")
+        bool, typer.Option("--force", help="Also erase visits that other models named.")
     ] = False,
 ) -> None:
-    """Remove a person from the model, with their saved views and the visits that it named."""
+    """Erase all that is stored of a person: views, pictures and visits."""
     from edgeface.model.metadata import clean_name
     from edgeface.people.forgetting import forget
 

@@ -34,12 +34,11 @@ def inspect(
             "format": metadata.format,
             "encoder": encoder.model_dump(exclude={"recipe"}),
             "compensation": encoder.recipe.compensation.kind,
-            "strangers": metadata.strangers,
+            "strangers": encoder.strangers,
             "people": [
                 {"person": person.id, **person.model_dump(exclude={"id"})}
                 for person in metadata.people
             ],
-            "retired": metadata.retired,
             "faces": [{**each.face.model_dump(), "scores": each.scores} for each in result.faces],
         }
         typer.echo(json.dumps(summary))
@@ -56,10 +55,10 @@ def inspect(
         typer.echo(f"Drew the stages of {counted(len(result.faces), 'face')} in {printable(out)}")
     else:
         kept = "" if result.mask is None else f", {result.mask.sum()} pixels kept"
-        site = f"calibrated on {counted(metadata.strangers, 'stranger')}"
+        site = f"calibrated on {counted(encoder.strangers, 'stranger')}"
         typer.echo(f"Model       {result.model_id}, format {metadata.format}")
         typer.echo(f"Encoder     {encoder}{kept}")
-        typer.echo(f"Thresholds  {site if metadata.strangers else 'not calibrated on this site'}")
+        typer.echo(f"Thresholds  {site if encoder.strangers else 'not calibrated on this site'}")
         typer.echo(f"People      {len(metadata.people)}")
         if metadata.people:
             typer.echo("\nperson            trained  enrolled  name")

@@ -6,8 +6,23 @@ from typing import Annotated
 import typer
 
 from edgeface.address import DEFAULT_ADDRESS
+from edgeface.files import behind_mark
 
-ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="MODEL", help="The model file.")]
+
+def caught_up(model: Path | None) -> Path | None:
+    """A change that was killed, or is one of a burst, may not have reached the model file yet."""
+    if model and behind_mark(model).exists():
+        from edgeface.people.upkeep import export_if_behind
+
+        export_if_behind(model)
+    return model
+
+
+_MODEL = typer.Option("--model", "-m", metavar="MODEL", help="The model file.", callback=caught_up)
+ModelPath = Annotated[Path, _MODEL]
+NoPictures = Annotated[
+    bool, typer.Option("--no-pictures", help="Store vectors only, and no picture of the head.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 Force = Annotated[
@@ -15,10 +30,7 @@ Force = Annotated[
 ]
 
 # For the commands that take a settings file, which may give any of these instead.
-OptionalModelPath = Annotated[
-    Path | None,
-    typer.Option("--model", "-m", metavar="MODEL", help="The model file."),
-]
+OptionalModelPath = Annotated[Path | None, _MODEL]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings and cameras, in TOML.")]
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="This device's name. [default: the host's]")

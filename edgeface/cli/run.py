@@ -2,24 +2,24 @@
 
 import os
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edgeface.address import DEFAULT_ADDRESS
-from edgeface.cli.dashboard import PASSWORD_VARIABLE, History, Host, PasswordFile, Port
 from edgeface.cli.options import (
     Bind,
-    Certificate,
-    CertificateKey,
     Config,
     Device,
     DeviceKeys,
     Insecure,
     OptionalModelPath,
     Provider,
+    caught_up,
 )
+from edgeface.cli.page import Page, with_page_options
 from edgeface.cli.process import Console, leave, on_stop_signal
 from edgeface.errors import WrongCallError
 
@@ -51,7 +51,9 @@ class _VisitLines(Console):
             self.print(line)
 
 
+@with_page_options
 def run(
+    page: Page,
     sources: Sources = None,
     model: OptionalModelPath = None,
     bind: Bind = None,
@@ -64,30 +66,24 @@ def run(
     preview: Preview = False,
     snapshots: Snapshots = False,
     dashboard: Dashboard = False,
-    host: Host = "127.0.0.1",
-    port: Port = 8080,
-    password_file: PasswordFile = None,
-    cert: Certificate = None,
-    cert_key: CertificateKey = None,
-    history: History = None,
 ) -> None:
     """Watch cameras, and publish who is there over ZeroMQ."""
     # Until the cameras start there is nothing to finish.
     on_stop_signal(lambda: os._exit(0))
     from edgeface.events.publisher import Publisher
+    from edgeface.history.database import store_of
     from edgeface.runtime.settings import Settings, load_settings
 
     settings = load_settings(config) if config else Settings()
-    model = model or settings.model
+    model = model or caught_up(settings.model)
     if model is None:
         raise WrongCallError(
             "give -m MODEL, which `edgeface train` or `enroll` makes, or a --config FILE with one"
         )
-    page_options = host, port, password_file, cert, cert_key, history
-    if not dashboard and page_options != ("127.0.0.1", 8080, None, None, None, None):
+    if not dashboard and page != Page():
         raise WrongCallError(
-            "--host, --port, --password-file, --cert and --history are for the page: add "
-            "--dashboard. Events are published where --bind says"
+            "--host, --port and the page's other options need --dashboard. "
+            "Events are published where --bind says"
         )
     with ExitStack() as stack:
         # Bound before the slow imports, so that waiting subscribers are in place for frame one.
@@ -109,16 +105,16 @@ def run(
 
             require_display()
             windows = stack.enter_context(Windows())
-        console, page = stack.enter_context(_VisitLines()), None
+        console, to_page = stack.enter_context(_VisitLines()), None
         if dashboard:
-            from edgeface.password import read_password
-            from edgeface.web.teaching.own_page import own_page
+            from edgeface.web.own_page import own_page
 
-            password = read_password(password_file, PASSWORD_VARIABLE)
-            url, page = stack.enter_context(
-                own_page(model, history, host, port, password, cert, cert_key)
-            )
+            url, to_page = stack.enter_context(own_page(partial(page.serve, model=model)))
             console.print(url)
+        elif store_of(model).exists():
+            from edgeface.people.upkeep import keeping_up
+
+            stack.enter_context(keeping_up(model))
         from edgeface.runtime.runner import Runner
 
         runner = Runner(
@@ -131,7 +127,7 @@ def run(
             preview=preview or settings.preview,
             snapshots=snapshots or settings.snapshots,
             display=windows,
-            page=page,
+            page=to_page,
         )
         on_stop_signal(runner.stop)
         failures = runner.run()

@@ -6,17 +6,27 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.confirm import ask_at_terminal
-from edgeface.cli.options import Force, ModelPath
+from edgeface.cli.options import Force, ModelPath, NoPictures
 from edgeface.cli.progress import reading_photos
 from edgeface.text import counted, listed, printable
 
 
 def train(
-    photos: Annotated[
-        Path,
-        typer.Argument(metavar="PHOTOS", help="A folder of NAME/* or NAME.jpg: photos or clips."),
-    ],
     model: ModelPath,
+    photos: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PHOTOS",
+            help="A folder of NAME/* or NAME.jpg: photos or clips. "
+            "Without it, only the encoder changes.",
+        ),
+    ] = None,
+    names: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv", help="Whose each photo is: the columns file, name and id."
+        ),
+    ] = None,
     compensation: Annotated[
         str | None,
         typer.Option(
@@ -48,6 +58,7 @@ def train(
         list[str] | None,
         typer.Option(metavar="NAME", help="Use the photos of a forgotten person again."),
     ] = None,
+    no_pictures: NoPictures = False,
     force: Force = False,
 ) -> None:
     """Make a model from a folder of photos. People added with `enroll` stay in it."""
@@ -57,12 +68,14 @@ def train(
         report = train(
             photos,
             model,
+            names=names,
             compensation=compensation,
             fit=fit,
             pixels=pixels,
             embedder=embedder,
             strangers=strangers,
             no_strangers=no_strangers,
+            no_pictures=no_pictures,
             restore=restore or (),
             force=force,
             confirm=ask_at_terminal,
@@ -72,5 +85,5 @@ def train(
         typer.echo(str(note))
     people = counted(len(report.people), "person", "people")
     views = counted(sum(person.views for person in report.people), "view")
-    names = listed([person.name for person in report.people]) or "everyone is a stranger"
-    typer.echo(f"{printable(model)} knows {people} from {views}: {names}")
+    known = listed([person.name for person in report.people]) or "everyone is a stranger"
+    typer.echo(f"{printable(model)} knows {people} from {views}: {known}")

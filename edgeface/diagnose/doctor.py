@@ -129,6 +129,13 @@ def _model(path: Path, provider: str) -> Finding:
     text = f"{path} ({model.id}; {model.metadata.encoder}) has {len(model.people)} enrolled"
     if os.name == "posix" and path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
         return Finding("warn", "model", f"{text}, and others can read it", f"chmod 600 {path}")
+    if model.metadata.encoder.stand_in:
+        advice = (
+            "Once SFace can be downloaded, or is in EDGEFACE_NETS, the next change or start "
+            "upgrades it. If it has views with no picture, or no store beside it, run "
+            f"`edgeface train PHOTOS -m {path} --embedder sface`."
+        )
+        return Finding("warn", "model", f"{text}, but its encoder only stands in for SFace", advice)
     if not model.people:
         return Finding("warn", "model", text, "Add someone with `edgeface enroll`.")
     if thin := thin_enrolments(model.metadata):

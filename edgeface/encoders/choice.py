@@ -1,63 +1,54 @@
 """Which encoder a model gets: the one that the options name, or its own, or SFace."""
 
 import logging
-import shlex
+from functools import cache
 
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.pretrained import is_same_network, load_embedder
 from edgeface.encoders.sface import SFaceUnavailableError
 from edgeface.errors import WrongCallError
 from edgeface.files import AnyPath
-from edgeface.model.model_file import Encoder, ModelFile
-from edgeface.text import printable
+from edgeface.model.model_file import Encoder
 
 log = logging.getLogger(__name__)
 
 
 def choose_encoder(
-    compensation: str | None, embedder: AnyPath | None, earlier: ModelFile | None, upgrade: str
+    compensation: str | None = None,
+    embedder: AnyPath | None = None,
+    earlier: Encoder | None = None,
+    keep_weights: bool = False,
 ) -> Encoder:
-    """`upgrade` tells the user how to get SFace later, should it be out of reach now."""
+    """An older release's built-in weights give way to today's, unless `keep_weights` is set."""
     if embedder is not None and compensation is not None:
         raise WrongCallError("--compensation and --embedder each choose the encoder: drop one")
     if embedder is not None:
-        return _pretrained(embedder, earlier)
+        encoder = load_embedder(embedder)
+        if earlier and is_same_network(encoder, earlier):
+            # Another release may have wrapped it otherwise. Its embeddings are still comparable.
+            return encoder.with_info(id=earlier.info.id)
+        return encoder
     if compensation is not None:
-        return _built_in(compensation, earlier)
-    if earlier:
-        return earlier.encoder
+        own = earlier and (earlier.info.kind, earlier.info.recipe.compensation.kind)
+        if earlier and keep_weights and own == ("base", compensation):
+            return earlier.with_info(stand_in=False)
+        return built_in_encoder(compensation)
+    return earlier or sface_if_available() or built_in_encoder().with_info(stand_in=True)
+
+
+def sface_if_available() -> Encoder | None:
     try:
         return load_embedder("sface")
     except SFaceUnavailableError as error:
-        log.warning(
-            "SFace cannot be had (%s), so this model gets the built-in encoder, which misses most "
-            "people who were enrolled from one photo. To upgrade, once online or with "
-            "EDGEFACE_NETS set: %s",
-            error.cause,
-            printable(upgrade),
-        )
-        return built_in_encoder()
+        _warn_once(error.cause)
+        return None
 
 
-def upgrade_command(photos: AnyPath, model: AnyPath) -> str:
-    """What to type to give a model SFace."""
-    return shlex.join(["edgeface", "train", str(photos), "-m", str(model), "--embedder", "sface"])
-
-
-def _pretrained(source: AnyPath, earlier: ModelFile | None) -> Encoder:
-    encoder = load_embedder(source)
-    if earlier and is_same_network(encoder, earlier.encoder):
-        # Another release may have wrapped it otherwise. Its embeddings are still comparable.
-        return encoder.with_info(id=earlier.encoder.info.id)
-    return encoder
-
-
-def _built_in(compensation: str, earlier: ModelFile | None) -> Encoder:
-    """An older release's weights give way to today's, unless that would lose something."""
-    if earlier:
-        metadata = earlier.metadata
-        same = (metadata.encoder.kind, metadata.encoder.recipe.compensation.kind)
-        at_stake = metadata.strangers or any(p.enrolled_views for p in metadata.people)
-        if at_stake and same == ("base", compensation):
-            return earlier.encoder
-    return built_in_encoder(compensation)
+@cache
+def _warn_once(cause: str) -> None:
+    log.warning(
+        "SFace is not available (%s), so the built-in encoder stands in for it, and misses most "
+        "people who were enrolled from one photo. The model is upgraded by itself once SFace can "
+        "be downloaded, or is in EDGEFACE_NETS.",
+        cause,
+    )

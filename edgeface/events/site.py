@@ -1,5 +1,6 @@
 """Cameras and their visits, as a stream of messages leaves them. Reads no clock."""
 
+import math
 import zlib
 from dataclasses import dataclass, field, replace
 
@@ -23,6 +24,8 @@ LOST = "lost"
 CLOCK_TOLERANCE_S = 300.0
 # Ten statuses missed by one camera while its device sends others.
 UNHEARD_S = 10.0
+# A face that is found this soon after a change of model ended a visit in its place is the same.
+REFOUND_S = 5.0
 # Ended visits kept for a late snapshot or correction: more than one frame can end at once.
 ENDED_KEPT = 256
 # A visit's id is its start in milliseconds followed by this many bits that tell tracks apart.
@@ -63,6 +66,8 @@ class Visit:
     corrected: bool = False
     # Which model file named it, once its camera has said.
     model_file: str | None = None
+    # The id of the visit that a change of model ended while this face stayed where it was.
+    continues: int | None = None
 
 
 @dataclass(slots=True)
@@ -86,6 +91,8 @@ class Camera:
     faces: dict[int, TrackedFace] = field(default_factory=dict)
     visits: dict[int, Visit] = field(default_factory=dict)
     ended: dict[int, Visit] = field(default_factory=dict)
+    # By visit id, the ends that a change of model has just caused.
+    interrupted: dict[int, Left] = field(default_factory=dict)
 
     @property
     def model_file(self) -> str | None:
@@ -112,6 +119,8 @@ class Camera:
             visit = replace(visit, cause=event.cause, duration=duration)
             if event.cause == "corrected":
                 visit = _corrected(visit)
+            elif event.cause == "model":
+                self.interrupted[visit.id] = event
             changed = [self._end(event.face.track, visit)]
         return changed
 
@@ -156,7 +165,14 @@ class Camera:
         # The same live visit gets the same id again after the subscriber itself has restarted.
         tag = zlib.crc32(f"{self.device}/{self.name}/{event.boot}".encode()) + face.track
         visit_id = first_id_at(started) | tag % (1 << ID_BITS)
-        return Visit(visit_id, self.device, self.name, started, face.since, event.live)
+        visit = Visit(visit_id, self.device, self.name, started, face.since, event.live)
+        for earlier, left in list(self.interrupted.items()):
+            if event.time - left.time > REFOUND_S:
+                del self.interrupted[earlier]
+            elif _is_near(face, left.face):
+                del self.interrupted[earlier]
+                return replace(visit, continues=earlier)
+        return visit
 
     def _correct(self, wrong: int, track: int) -> None:
         """Carry a visit over to the track that replaces its own, even if the `left` was lost."""
@@ -170,6 +186,11 @@ class Camera:
         if len(self.ended) > ENDED_KEPT:
             del self.ended[next(iter(self.ended))]
         return visit
+
+
+def _is_near(face: TrackedFace, other: TrackedFace) -> bool:
+    """Within one and a half face widths, which allows for a step."""
+    return math.dist(face.box[:2], other.box[:2]) < 1.5 * max(face.box[2], other.box[2])
 
 
 def _corrected(visit: Visit) -> Visit:

@@ -1,92 +1,126 @@
-"""Erasing one person from a history, which a dashboard may be writing meanwhile.
+"""Erasing visits, down to their bytes, while a dashboard may be writing.
 
 A name is matched exactly, since "alex" and "Alex" can be two people.
 """
 
+import json
 import sqlite3
 import time
 import unicodedata
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.site import LOST
-from edgeface.history.database import BUSY_S, name_digest, open_history, version_of
+from edgeface.history.database import BUSY_S, column, open_history, transaction, value
+from edgeface.history.saving import name_digest
 
-_THEIRS = "person_id IN (SELECT id FROM people WHERE name = :name)"
+# The ids of the model files whose visits are meant, or None for all.
+Scope = list[str] | None
+
+_NAMED = "SELECT id FROM people WHERE name = :name"
+# A visit that was heard before its camera's first status has no model file.
+IN_SCOPE = """
+(:files IS NULL OR model_file IS NULL OR model_file IN (SELECT value FROM json_each(:files)))
+"""
+THEIR_VISITS = f"person_id IN ({_NAMED}) AND {IN_SCOPE}"
+# The tables with names or vectors. Pictures need no rewriting, as schema.py explains.
+_REWRITTEN = "people", "views", "saved_files", "faces"
+
+
+def in_scope(name: str, scope: Scope) -> dict[str, object]:
+    """The parameters of THEIR_VISITS and IN_SCOPE."""
+    return {"name": name, "files": None if scope is None else json.dumps(scope)}
+
+
+def visits_of(database: sqlite3.Connection, name: str, scope: Scope = None) -> list[int]:
+    found = database.execute(f"SELECT id FROM visits WHERE {THEIR_VISITS}", in_scope(name, scope))
+    return [visit for (visit,) in found]
 
 
 def erase_person(path: Path, name: str) -> int:
-    """Remove a person's visits, snapshots and name from the file's bytes, and count the visits."""
-    if not path.exists():
-        return 0
-    erased = delete_visits(path, unicodedata.normalize("NFC", name.strip()))
-    scrub(path)
+    """Remove a person's visits from the file's bytes, and count them. They stay enrolled."""
+    with open_history(path) as database:
+        with transaction(database):
+            erased = erase_visits_of(database, unicodedata.normalize("NFC", name.strip()))
+        scrub(database)
     return erased
 
 
 def names_in(path: Path) -> list[str]:
     with open_history(path) as database:
-        return [name for (name,) in database.execute("SELECT DISTINCT name FROM people")]
+        return column(database, "SELECT DISTINCT name FROM people")
 
 
-def visits_by_model(path: Path, name: str) -> Counter[str | None]:
-    """How many of a person's visits each model file named. None stands for an unknown file."""
-    with open_history(path) as database:
-        count = f"SELECT {_model_file(database)}, count(*) FROM visits WHERE {_THEIRS} GROUP BY 1"
-        return Counter(dict(database.execute(count, {"name": name}).fetchall()))
-
-
-def delete_visits(path: Path, name: str, model_file: str | None = None) -> int:
-    """Delete those that this model file named, or all, in one step. `scrub` must follow."""
-    given = {"name": name, "file": model_file}
-    with open_history(path) as database, database:
-        database.execute("BEGIN IMMEDIATE")
-        chosen = (
-            f"FROM visits WHERE {_THEIRS} AND (:file IS NULL OR {_model_file(database)} = :file)"
-        )
-        # A visit still going on would be written again, name and all, when it ends.
-        still_open = f"coalesce(cause, '{LOST}') = '{LOST}'"
-        database.execute(f"INSERT OR IGNORE INTO erased SELECT id {chosen} AND {still_open}", given)
-        erased = database.execute(f"DELETE {chosen}", given).rowcount
-        database.execute(
-            "DELETE FROM people WHERE name = :name "
-            "AND NOT EXISTS (SELECT 1 FROM visits WHERE person_id = people.id)",
-            given,
-        )
-        if version_of(database) > 1:
-            _bar(database, name, model_file)
+def erase_visits_of(database: sqlite3.Connection, name: str, scope: Scope = None) -> int:
+    """Also for the next seconds, in which a device may still send this name or a former one."""
+    erased = delete_visits(database, visits_of(database, name, scope))
+    given = in_scope(name, scope) | {"digest": name_digest(name), "now": time.time()}
+    database.execute(
+        "INSERT INTO barred SELECT :digest, :files, :now UNION SELECT name_digest, :files, :now "
+        f"FROM aliases WHERE name_digest NOT NULL AND person_id IN ({_NAMED})",
+        given,
+    )
+    drop_unused_names(database)
+    end_undoing(database)
     return erased
 
 
-def _bar(database: sqlite3.Connection, name: str, model_file: str | None) -> None:
-    """Their name and any former one, which a device may still be sending."""
-    given = {"name": name, "digest": name_digest(name), "file": model_file, "now": time.time()}
-    former = "FROM renamed WHERE name = :name AND coalesce(model_file = :file, true)"
-    database.execute("INSERT INTO barred VALUES (:digest, :file, :now)", given)
-    database.execute(f"INSERT INTO barred SELECT name_digest, :file, :now {former}", given)
-    database.execute(f"DELETE {former}", given)
+def delete_visits(database: sqlite3.Connection, visits: Iterable[int]) -> int:
+    chosen = "FROM visits WHERE id IN (SELECT value FROM json_each(:ids))"
+    given = {"ids": json.dumps([*visits]), "lost": LOST}
+    # One that is still going on would be written again when it ends, and one that ended with a
+    # change of model may be continued by another.
+    database.execute(
+        f"INSERT OR IGNORE INTO erased SELECT id {chosen} "
+        "AND coalesce(cause, :lost) IN (:lost, 'model')",
+        given,
+    )
+    database.execute("UPDATE settings SET traces = 1")
+    return database.execute(f"DELETE {chosen}", given).rowcount
+
+
+def drop_unused_names(database: sqlite3.Connection) -> None:
+    database.execute(
+        "DELETE FROM people WHERE NOT listed "
+        "AND NOT EXISTS (SELECT 1 FROM views WHERE person_id = people.id) "
+        "AND NOT EXISTS (SELECT 1 FROM visits WHERE person_id = people.id)"
+    )
+
+
+def end_undoing(database: sqlite3.Connection) -> None:
+    """No earlier change may be undone after this one, as that could bring a name or a face back."""
     database.execute("UPDATE settings SET edits = edits + 1")
 
 
-def scrub(path: Path) -> None:
-    """Deleting zeroes a row, but not the copies left in pages that it once moved out of."""
-    with open_history(path) as database:
-        try:
-            database.execute("VACUUM")
-        except sqlite3.Error as error:
-            raise EdgefaceError(
-                f"the erasure is done, but traces of it may lie in {path}, which could not be "
-                f"rewritten ({error}): free twice that file's size, and run this again"
-            ) from error
-        # SQLite waits for readers and writers here, but not for another connection's checkpoint.
-        deadline = time.monotonic() + BUSY_S
-        while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                raise EdgefaceError(f"another program is reading {path}: close it and erase again")
-            time.sleep(0.05)
+def scrub(database: sqlite3.Connection) -> None:
+    """After a deletion, rewrite the tables that may hold stale copies, and empty the journal."""
+    if not value(database, "SELECT traces FROM settings"):
+        return
+    database.execute("PRAGMA foreign_keys = OFF")
+    try:
+        with transaction(database):
+            for table in _REWRITTEN:
+                database.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
+                database.execute(f"DELETE FROM {table}")
+                database.execute(f"INSERT INTO {table} SELECT * FROM kept")
+                database.execute("DROP TABLE kept")
+            database.execute("UPDATE settings SET traces = 2")
+        empty_journal(database)
+        database.execute("UPDATE settings SET traces = 0 WHERE traces = 2")
+    except sqlite3.Error as error:
+        raise EdgefaceError(
+            f"the erasure is done, but traces of it may remain on the disk ({error}): "
+            "free some space, and run this again"
+        ) from error
+    finally:
+        database.execute("PRAGMA foreign_keys = ON")
 
 
-def _model_file(database: sqlite3.Connection) -> str:
-    """Schema 1 is left as it is, since an older dashboard may still be writing it."""
-    return "model_file" if version_of(database) > 1 else "NULL"
+def empty_journal(database: sqlite3.Connection) -> None:
+    # SQLite waits for readers and writers here, but not for another connection's checkpoint.
+    deadline = time.monotonic() + BUSY_S
+    while value(database, "PRAGMA wal_checkpoint(TRUNCATE)"):
+        if time.monotonic() > deadline:
+            raise sqlite3.OperationalError("another program keeps reading the file")
+        time.sleep(0.05)

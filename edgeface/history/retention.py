@@ -1,64 +1,90 @@
-"""Deletes old visits, but not those that only a jump of the clock makes look old. Reads no clock.
+"""Deletes visits by their age, in which a jump of the clock counts only once it has held.
 
 The file remembers the last time that it saw. At a jump each visit gets a `shift`, the seconds to
-add to its start so that it keeps its age. When the clock jumps back, the two shifts cancel.
+add to its start so that it keeps its age. When the clock jumps back, the two shifts cancel. A jump
+ahead looks just like time spent switched off, so it is on trial: once the clock has run on for a
+whole period of trial, the shift is dropped and that time counts. Nothing here reads a clock.
 """
 
 import sqlite3
 
 from edgeface.events.site import first_id_at
+from edgeface.history.database import transaction, value
+from edgeface.history.erasure import drop_unused_names
 
 DAY_S = 86_400.0
 # A longer step is a jump. A box that is off over a long weekend stays within it.
-LONGEST_STEP_S = 3 * DAY_S
-# Time switched off looks just like a jump ahead. A clock that nobody has set back for this long
-# is taken to be right, unless that would empty the history.
-TRIAL_S = DAY_S
+_LONGEST_STEP_S = 3 * DAY_S
+# With a short retention period, no single step may expire more than this share of the history.
+_STEP_SHARE = 0.25
+_TRIAL_S = DAY_S
+# What a jump adds to the trial of earlier ones. On a box that is seldom on, every step is a jump.
+_JUMP_WORTH_S = _TRIAL_S / 2
+# A jump this long is a wrong year, and never counts.
+_WRONG_YEAR_S = 300 * DAY_S
 
 
-def clock_jump(database: sqlite3.Connection, now: float) -> float:
+def clock_jump(database: sqlite3.Connection, now: float, retention_days: float) -> float:
     """Seconds by which the clock has jumped ahead since the file last saw it, or 0."""
-    step = now - float(database.execute("SELECT clock FROM settings").fetchone()[0])
-    return step if abs(step) > LONGEST_STEP_S else 0.0
+    step = _step(database, now)
+    return step if abs(step) > _longest_step_s(retention_days) else 0.0
 
 
-def keep_ages(database: sqlite3.Connection, now: float, jump: float) -> None:
-    with database:
-        if jump > 0:
-            # A clock that goes on from one gap to another is that of a box which is seldom on.
-            database.execute("UPDATE visits SET shift = 0 WHERE shift > 0")
+def keep_ages(database: sqlite3.Connection, now: float, retention_days: float) -> None:
+    """After a jump to this time."""
+    with transaction(database):
+        jump = _step(database, now)
+        _run_trial(database, now, _JUMP_WORTH_S if jump > 0 else 0)
+        database.execute("UPDATE settings SET jumped_s = jumped_s + ?", [jump])
         database.execute("UPDATE visits SET shift = shift + ?", [jump])
         # What is left over when two jumps cancel is the time switched off between them.
-        _drop_shifts(database, LONGEST_STEP_S)
-        database.execute("UPDATE settings SET clock = :now, jumped = :now", {"now": now})
+        _cut_shifts(database, 0, _longest_step_s(retention_days))
 
 
 def expire(database: sqlite3.Connection, now: float, retention_days: float) -> int:
-    """Delete the visits that are too old, with the names that only they held, and count them."""
-    retention_s = retention_days * DAY_S
-    with database:
-        database.execute("UPDATE settings SET clock = ?", [now])
-        if not retention_s:
+    """Delete the visits that are too old, and count them."""
+    with transaction(database):
+        _run_trial(database, now, _step(database, now))
+        if not retention_days:
             return 0
-        before = now - retention_s
-        if now - database.execute("SELECT jumped FROM settings").fetchone()[0] >= TRIAL_S:
-            _drop_shifts(database, retention_s)
-            database.execute("DELETE FROM erased WHERE id < ?", [first_id_at(before)])
-        expired = sum(
+        before = now - retention_days * DAY_S
+        database.execute("DELETE FROM erased WHERE id < ?", [first_id_at(before - _WRONG_YEAR_S)])
+        return sum(
             database.execute(f"DELETE FROM visits WHERE {condition}", [limit]).rowcount
             for condition, limit in (
                 ("shift = 0 AND id < ?", first_id_at(before)),
                 ("shift != 0 AND started + shift < ?", before),
             )
         )
-        for table, column in (("people", "person_id"), ("cameras", "camera_id")):
-            unused = f"NOT EXISTS (SELECT 1 FROM visits WHERE {column} = {table}.id)"
-            database.execute(f"DELETE FROM {table} WHERE {unused}")
-    return expired
 
 
-def _drop_shifts(database: sqlite3.Connection, most_s: float) -> None:
+def drop_unused(database: sqlite3.Connection) -> None:
+    """The names of people and cameras that only expired visits held."""
+    with transaction(database):
+        drop_unused_names(database)
+        unused = "NOT EXISTS (SELECT 1 FROM visits WHERE camera_id = cameras.id)"
+        database.execute(f"DELETE FROM cameras WHERE {unused}")
+
+
+def _step(database: sqlite3.Connection, now: float) -> float:
+    return now - float(value(database, "SELECT coalesce(clock, ?) FROM settings", now))
+
+
+def _longest_step_s(retention_days: float) -> float:
+    return min(_LONGEST_STEP_S, _STEP_SHARE * retention_days * DAY_S or _LONGEST_STEP_S)
+
+
+def _run_trial(database: sqlite3.Connection, now: float, seconds: float) -> None:
+    """As each period of trial ends, the jumps from before it began are believed."""
+    database.execute("UPDATE settings SET clock = ?, trial_s = trial_s + ?", [now, seconds])
+    if value(database, "SELECT trial_s FROM settings") >= _TRIAL_S:
+        _cut_shifts(database, max(0, value(database, "SELECT jumped_s FROM settings")))
+        database.execute("UPDATE settings SET trial_s = 0, jumped_s = 0")
+
+
+def _cut_shifts(database: sqlite3.Connection, to_s: float, most_s: float = _WRONG_YEAR_S) -> None:
     # SQLite uses the index only if its condition is spelt out.
     database.execute(
-        "UPDATE visits SET shift = 0 WHERE shift != 0 AND shift BETWEEN 0 AND ?", [most_s]
+        "UPDATE visits SET shift = :to WHERE shift != 0 AND shift BETWEEN :to AND :most",
+        {"to": to_s, "most": most_s},
     )

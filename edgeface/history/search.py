@@ -60,6 +60,7 @@ class Row(NamedTuple):
     taught: int
     live: int
     snapshot_bytes: int | None
+    staff_id: str | None
 
     @property
     def place(self) -> tuple[float, int]:
@@ -72,7 +73,8 @@ class Row(NamedTuple):
 
 _ROWS = """
 SELECT visits.id, started, duration, last_seen, device, camera, state, name, person, score, reason,
-    cause, corrected, taught, live, (SELECT length(jpeg) FROM snapshots WHERE id = visits.id)
+    cause, corrected, taught, live, (SELECT length(jpeg) FROM snapshots WHERE id = visits.id),
+    staff_id
 FROM visits JOIN cameras ON cameras.id = camera_id LEFT JOIN people ON people.id = person_id
 WHERE visits.id IN (SELECT value FROM json_each(?)) ORDER BY +last_seen DESC, visits.id DESC
 """

@@ -14,7 +14,7 @@ from edgeface.history.search import Query, Row, search
 
 COLUMNS = (
     *("started", "duration_s", "device", "camera", "state", "name", "person", "score"),
-    *("reason", "cause", "corrected", "source", "ended"),
+    *("reason", "cause", "corrected", "source", "ended", "id"),
 )
 # Visits read at a time. Short reads keep a slow download from holding up an erasure.
 BATCH = 5000
@@ -40,10 +40,13 @@ def csv_chunks(path: Path, query: Query, zone: tzinfo | None = None) -> Iterator
 
 def roll_csv(roll: Iterable[Attendance], zone: tzinfo | None) -> str:
     rows = [
-        (_as_text(name), "yes" if visits else "no", _date(first, zone), _date(last, zone), visits)
-        for name, first, last, visits in roll
+        (
+            *(_name(name, staff_id), "yes" if visits else "no"),
+            *(_date(first, zone), _date(last, zone), visits, _as_text(staff_id)),
+        )
+        for name, first, last, visits, staff_id in roll
     ]
-    return _MARK + _lines([("name", "seen", "first_seen", "last_seen", "visits"), *rows])
+    return _MARK + _lines([("name", "seen", "first_seen", "last_seen", "visits", "id"), *rows])
 
 
 def _lines(rows: Iterable[Sequence[object]]) -> str:
@@ -55,14 +58,22 @@ def _cells(row: Row, zone: tzinfo | None) -> tuple[str, ...]:
     return (
         _date(row.started, zone),
         f"{row.duration:.1f}",
-        *map(_as_text, (row.device, row.camera, row.state, row.name, row.person)),
+        *map(_as_text, (row.device, row.camera, row.state)),
+        _name(row.name, row.staff_id),
+        _as_text(row.person),
         "" if row.score is None else f"{row.score:.3f}",
         _as_text(row.reason),
         _as_text(row.cause),
         "yes" if row.corrected else "no",
         "live" if row.live else "replay",
         _date(row.last_seen if row.cause else None, zone),
+        _as_text(row.staff_id),
     )
+
+
+def _name(name: str | None, staff_id: str | None) -> str:
+    """Namesakes carry their id in their name. Here it has a column of its own."""
+    return _as_text(name and name.removesuffix(f" ({staff_id})"))
 
 
 def _date(unix_time: float | None, zone: tzinfo | None) -> str:

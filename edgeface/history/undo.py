@@ -1,69 +1,131 @@
-"""The page's last changes, each with the steps that take it back. They are only ever in memory."""
+"""Taking back the page's last changes. The rows that they changed are kept in memory alone."""
 
 import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from edgeface.errors import WrongCallError
-from edgeface.history.database import open_history
+from edgeface.history.database import value
+from edgeface.history.relabelling import replace_person
 
 # Seconds for which a change can be undone, and so for which a deleted picture stays in memory.
 UNDO_S = 600.0
 MOST_CHANGES = 100
 
-Step = Callable[[], object]
+_TABLES = "people", "views", "pictures", "passed_over", "visits", "snapshots", "aliases", "erased"
+
+Row = dict[str, Any]
+
+
+class _RowChange(NamedTuple):
+    table: str
+    # An inserted row has nothing before, and a deleted one nothing after.
+    before: Row
+    after: Row
 
 
 class _Change(NamedTuple):
-    steps: Sequence[Step]
+    rows: list[_RowChange]
     until: float
     edits: int
 
 
 class UndoLog:
-    """An erasure or a rename, by any program, ends every record: one may hold that name or face."""
-
     def __init__(self) -> None:
         self._changes: dict[str, _Change] = {}
         self._lock = threading.Lock()
 
-    def record(self, history: Path, change: Callable[[], Sequence[Step]]) -> str:
-        """Make a change that gives its own undoing, and return the token for that."""
-        with open_history(history) as database:
-            edits = _edits(database)
-        made = _Change(change(), time.monotonic() + UNDO_S, edits)
+    def __bool__(self) -> bool:
+        return bool(self._changes)
+
+    @contextmanager
+    def recording(self, database: sqlite3.Connection) -> Iterator[str]:
+        """Note what the block changes, inside a transaction. Gives the token that undoes it."""
+        token, rows = secrets.token_hex(8), _watch(database)
+        yield token
+        change = _Change([*rows], time.monotonic() + UNDO_S, _edits(database))
+        for trigger in database.execute("SELECT name FROM sqlite_temp_master").fetchall():
+            database.execute(f"DROP TRIGGER {trigger[0]}")
         with self._lock:
-            self._changes[token := secrets.token_hex(8)] = made
+            self._changes[token] = change
             if len(self._changes) > MOST_CHANGES:
                 del self._changes[next(iter(self._changes))]
-        return token
 
-    def undo(self, history: Path, token: str) -> None:
-        with open_history(history) as database:
-            self.drop_stale(database)
-        with self._lock:
-            change = self._changes.pop(token, None)
-        if change is None:
+    def undo(self, database: sqlite3.Connection, token: str) -> None:
+        """Inside a transaction. Whatever has been changed again since is left alone."""
+        self.drop_stale(database)
+        if (change := self._changes.get(token)) is None:
             raise WrongCallError(
                 "this can no longer be undone: too much time has passed, or someone has been "
-                "renamed or erased since"
+                "renamed or removed since"
             )
-        for step in reversed(change.steps):
-            step()
+        database.execute("PRAGMA defer_foreign_keys = ON")
+        for row in reversed(change.rows):
+            _take_back(database, row)
+        # Later visits may have the name of someone whom only this change had enrolled.
+        for table, before, after in change.rows:
+            person = after.get("id") if table == "people" and not before else None
+            if person and not value(database, "SELECT 1 FROM views WHERE person_id = ?", person):
+                replace_person(database, person, None)
+        database.execute("UPDATE settings SET traces = 1")
+
+    def drop(self, token: str) -> None:
+        """Once its undoing has been committed."""
+        with self._lock:
+            self._changes.pop(token, None)
 
     def drop_stale(self, database: sqlite3.Connection) -> None:
         if self._changes:
             edits, now = _edits(database), time.monotonic()
             with self._lock:
-                kept = (
-                    e for e in self._changes.items() if e[1].edits >= edits and e[1].until > now
-                )
-                self._changes = dict(kept)
+                changes = self._changes.items()
+                self._changes = {t: c for t, c in changes if c.edits >= edits and c.until > now}
+
+
+def _watch(database: sqlite3.Connection) -> list[_RowChange]:
+    """The list to which this connection adds each row that it changes from now on."""
+    rows: list[_RowChange] = []
+    columns = {t: [c[1] for c in database.execute(f"PRAGMA table_info({t})")] for t in _TABLES}
+
+    def note(table: str, event: str, *values: object) -> None:
+        first, second = (
+            dict(zip(columns[table], values[start:], strict=False))
+            for start in (0, len(columns[table]))
+        )
+        rows.append(_RowChange(table, *(({}, first) if event == "INSERT" else (first, second))))
+
+    database.create_function("note_row", -1, note)
+    for table in _TABLES:
+        for event, sides in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
+            values = ", ".join(f"{side}.{name}" for side in sides for name in columns[table])
+            database.execute(
+                f"CREATE TEMP TRIGGER undo_{event}_{table} AFTER {event} ON main.{table} "
+                f"BEGIN SELECT note_row('{table}', '{event}', {values}); END"
+            )
+    return rows
+
+
+def _take_back(database: sqlite3.Connection, row: _RowChange) -> None:
+    table, before, after = row
+    if not after:
+        names, marks = ", ".join(before), ", ".join("?" * len(before))
+        insert = f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})"
+        database.execute(insert, [*before.values()])
+    elif not before:
+        # A new person may have been given other views since.
+        if table != "people":
+            database.execute(f"DELETE FROM {table} WHERE id = ?", [after["id"]])
+    elif changed := [name for name in before if before[name] != after[name]]:
+        names, marks = ", ".join(changed), ", ".join("?" * len(changed))
+        database.execute(
+            f"UPDATE {table} SET ({names}) = ({marks}) WHERE id = ? AND ({names}) IS ({marks})",
+            [*(before[name] for name in changed), after["id"], *(after[name] for name in changed)],
+        )
 
 
 def _edits(database: sqlite3.Connection) -> int:
-    return int(database.execute("SELECT edits FROM settings").fetchone()[0])
+    return int(value(database, "SELECT edits FROM settings"))

@@ -25,6 +25,9 @@ MAX_NAME_LENGTH = 200
 # Views that agree better than this are copies of one picture.
 _COPIES = 0.988
 
+# In percent, by the threshold that each sets.
+Rates = dict[Literal["accept", "reject"], float]
+
 
 def clean_name(text: str) -> str:
     """The name as models keep it: in NFC, with no spaces around it."""
@@ -39,13 +42,8 @@ def clean_name(text: str) -> str:
     return name
 
 
-def person_id(name: str) -> str:
-    """The id that a new person gets: safe in topics, and the same for this name in every model."""
-    return hashlib.sha256(name.encode()).hexdigest()[:16]
-
-
 class Person(BaseModel, frozen=True):
-    # Stored, so that it outlives a change of name.
+    # Random, so that it outlives a change of name and reveals none.
     id: str = Field(pattern="^[0-9a-f]{16}$")
     name: str = Field(min_length=1)
     # How many views came from `train`, and how many from `enroll`.
@@ -66,19 +64,6 @@ class Person(BaseModel, frozen=True):
         return self.views < 2 or self.agreement > _COPIES
 
 
-class SavedPhoto(BaseModel, frozen=True):
-    """A picture that `enroll --save` wrote, and that `forget` may therefore delete."""
-
-    person: str
-    # A file: URI, since a path need not be valid text.
-    uri: str
-    sha256: str
-    # Whether its view is in the person's enrolled sum. If not, `train` reads it like any photo.
-    enrolled: bool = True
-    # The file: URI of the model that saved it, so that a copy of that model leaves it alone.
-    model: str | None = None
-
-
 class EncoderInfo(BaseModel, frozen=True):
     kind: Literal["base", "fit", "embedder"]
     # The name of a pretrained network whose thresholds have been measured.
@@ -89,6 +74,12 @@ class EncoderInfo(BaseModel, frozen=True):
     recipe: Recipe
     normalisation: Normalisation = Normalisation()
     thresholds: Thresholds
+    # How many faces of the site's strangers set the thresholds. 0 means the encoder's own.
+    strangers: int = Field(default=0, ge=0)
+    # The error rates that the user has set, which another encoder takes over.
+    chosen_rates: Rates = {}
+    # Whether this built-in encoder was taken only because SFace could not be downloaded.
+    stand_in: bool = False
 
     def __str__(self) -> str:
         if self.kind == "embedder":
@@ -102,17 +93,6 @@ class Metadata(BaseModel, frozen=True):
     encoder: EncoderInfo
     # In the order of the graph's scores.
     people: tuple[Person, ...] = ()
-    # The ids of forgotten or replaced people, whose photos `train` passes over.
-    retired: tuple[str, ...] = ()
-    saved: tuple[SavedPhoto, ...] = ()
-    # By the id that a former name would get, the person whose photos `train` finds under it.
-    renamed: dict[str, str] = {}
-    # Views that were removed, and that `train` leaves out: a person's id, and the view's mark.
-    left_out: tuple[tuple[str, str], ...] = ()
-    # Names with no view yet, which CompreFace's API allows. They have no score.
-    viewless: tuple[str, ...] = ()
-    # How many faces of the site's strangers set the thresholds. 0 means the encoder's own.
-    strangers: int = Field(default=0, ge=0)
 
 
 class _Header(BaseModel):

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Literal, NamedTuple, Self
 
@@ -21,6 +22,8 @@ from edgeface.model.metadata import (
     METADATA_KEY,
     EncoderInfo,
     Metadata,
+    Person,
+    Rates,
     checked_format,
     damaged,
     digest,
@@ -29,8 +32,9 @@ from edgeface.model.metadata import (
 from edgeface.model.model import MAX_MODEL_BYTES, Model
 from edgeface.model.presets import Preset
 from edgeface.model.scoring import Templates, add_rejections, add_scale, add_scores, site_weights
+from edgeface.model.thresholds import Thresholds
 from edgeface.model.upgrade import upgrade
-from edgeface.model.view_set import ViewSet
+from edgeface.model.view_set import ViewSet, agreement
 from edgeface.vision.prepare import Recipe
 
 # Every name in the gallery starts so, which is how it is taken off the encoder again.
@@ -71,10 +75,16 @@ class Encoder:
     def with_preset(self, preset: Preset) -> Self:
         return self.with_info(normalisation=preset.normalisation, thresholds=preset.thresholds)
 
-    def calibrated(self, site_rise: float) -> Self:
-        return self.with_info(
-            thresholds=self.info.thresholds.model_copy(update={"site_rise": site_rise})
-        )
+    def with_rates(self, rates: Rates) -> Self:
+        thresholds = self.info.thresholds.model_dump()
+        for name, rate in rates.items():
+            thresholds[name]["rate"] = rate
+        chosen = self.info.chosen_rates | rates
+        return self.with_info(thresholds=Thresholds.model_validate(thresholds), chosen_rates=chosen)
+
+    def calibrated(self, site_rise: float, strangers: int = 0) -> Self:
+        thresholds = self.info.thresholds.model_copy(update={"site_rise": site_rise})
+        return self.with_info(thresholds=thresholds, strangers=strangers)
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
@@ -100,10 +110,6 @@ class PersonViews(NamedTuple):
     # Faces that are not this person.
     rejected: ViewSet
 
-    @property
-    def sum(self) -> Floats:
-        return self.folder.sum + self.enrolled.sum
-
 
 @dataclass(frozen=True, slots=True)
 class ModelFile:
@@ -114,26 +120,65 @@ class ModelFile:
     # Person after person, and each one's in the order of PersonViews.
     views: ViewSet
 
+    @classmethod
+    def of(
+        cls,
+        encoder: Encoder,
+        people: Sequence[tuple[str, str]],
+        views: ViewSet,
+        groups: NDArray[np.int_],
+    ) -> Self:
+        """`people` are ids and names. A view's group is three times the place of its person among
+        them, plus that of its part in PersonViews."""
+        order = groups.argsort(kind="stable")
+        views, groups, size = views[order], groups[order], 3 * len(people)
+        counts = np.bincount(groups, views.counts, size).astype(np.int_).reshape(-1, 3)
+        sums = _sums(views.vectors, groups.searchsorted(np.arange(size + 1)))
+        drops, own = np.full(len(people), np.inf), groups % 3 < 2
+        np.minimum.at(drops, groups[own] // 3, views.drops[own])
+        agreements = agreement(sums, counts[:, :2].sum(axis=1)).astype(float)
+        rows = zip(people, counts.tolist(), agreements.round(3), drops.round(3), strict=True)
+        described = [
+            dict(zip(Person.model_fields, (*who, *parts, agreed, drop), strict=True))
+            for who, parts, agreed, drop in rows
+        ]
+        metadata = Metadata.model_validate({"encoder": encoder.info, "people": described})
+        return cls(encoder.graph, metadata, views)
+
     @property
     def encoder(self) -> Encoder:
         return Encoder(self.encoder_graph, self.metadata.encoder)
 
     def by_person(self) -> list[PersonViews]:
-        counts = [
-            (p.folder_views, p.enrolled_views, p.rejected_views) for p in self.metadata.people
-        ]
-        ends = self.views.counts.cumsum().searchsorted(np.cumsum(counts), "right").tolist()
-        sets = [self.views[start:end] for start, end in itertools.pairwise([0, *ends])]
+        sets = [self.views[start:end] for start, end in itertools.pairwise(self._bounds().tolist())]
         return [PersonViews(*sets[first : first + 3]) for first in range(0, len(sets), 3)]
 
     def templates(self) -> tuple[Floats, NDArray[np.int_]]:
         """The sum and the number of each person's views."""
-        sums = np.array([own.sum for own in self.by_person()], np.float32)
         views = np.array([person.views for person in self.metadata.people], np.int_)
-        return sums.reshape(-1, self.metadata.encoder.dimensions), views
+        return _sums(self.views.vectors, self._bounds()), views
+
+    def rejected(self) -> list[Floats]:
+        """For each person, the faces that are not them."""
+        bounds = self._bounds().tolist()
+        return [self.views.vectors[a:b] for a, b in zip(bounds[2::3], bounds[3::3], strict=True)]
+
+    def _bounds(self) -> NDArray[np.int_]:
+        """The row at which each part of each PersonViews begins, and then the end."""
+        counts = [
+            (p.folder_views, p.enrolled_views, p.rejected_views) for p in self.metadata.people
+        ]
+        return np.append(0, self.views.counts.cumsum().searchsorted(np.cumsum(counts), "right"))
 
     def load(self) -> Model:
         return Model(export(self))
+
+
+def _sums(vectors: Floats, bounds: NDArray[np.int_]) -> Floats:
+    """Of each person's own views, of which they have at least one."""
+    starts_and_ends = np.stack([bounds[:-1:3], bounds[2::3]], axis=1).ravel()
+    padded = np.vstack([vectors, np.zeros((1, vectors.shape[1]), np.float32)])
+    return np.add.reduceat(padded, starts_and_ends)[::2]
 
 
 def export(contents: ModelFile) -> bytes:
@@ -146,8 +191,7 @@ def export(contents: ModelFile) -> bytes:
         people = Templates(templates, offsets, site_weights(len(sums)))
         scores = add_scores(graph, people, encoder)
         if any(person.rejected_views for person in contents.metadata.people):
-            rejected = [own.rejected.vectors for own in contents.by_person()]
-            add_rejections(graph, scores, sums, rejected)
+            add_rejections(graph, scores, sums, contents.rejected())
     else:
         # Some releases of onnxruntime drop arithmetic on an empty gallery, and its output with it.
         graph.add("MatMul", "embedding", templates)

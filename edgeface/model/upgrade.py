@@ -4,6 +4,7 @@ Their embeddings are as good as ever. Their scores were not normalised, so they 
 normalisation and thresholds in place of their own.
 """
 
+import hashlib
 import json
 from dataclasses import fields, replace
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
-from edgeface.model.metadata import Metadata, person_id
+from edgeface.model.metadata import METADATA_KEY, Metadata
 from edgeface.model.presets import Preset, fit_preset, preset
 from edgeface.model.view_set import ViewSet
 from edgeface.vision.prepare import Recipe
@@ -27,6 +29,42 @@ _EARLIER_WEIGHTS = {"scwad": -0.011, "scfa": -0.112}
 _FIT_REST = 256
 # Format 2 stored a view's poorness multiplied by about this much.
 _DROP_OF_A_POOR_VIEW = {"embedder": 1.5, "base": 1 / 3, "fit": 1 / 3}
+
+
+class SavedPhoto(BaseModel):
+    """A head picture that `enroll --save` or the page wrote."""
+
+    person: str
+    # These two are file: URIs, of the picture and of the model that saved it.
+    uri: str
+    model: str | None = None
+    sha256: str
+
+    def is_digest_of(self, content: bytes) -> bool:
+        return hashlib.sha256(content).hexdigest() == self.sha256
+
+
+class Records(BaseModel):
+    """What these formats held beside their people, and a store holds now."""
+
+    # The digests of forgotten names, and by the digest of a former name, its bearer's id.
+    retired: list[str] = []
+    renamed: dict[str, str] = {}
+    saved: list[SavedPhoto] = []
+    # Removed views: a person's id, and the view's source.
+    left_out: list[tuple[str, str]] = []
+    viewless: list[str] = []
+    # For each view: its file's URI, `#` and its source; a saved picture's URI; or `visit:ID`.
+    sources: list[str] = []
+
+
+def records_in(content: bytes) -> Records:
+    """Of a file that has been unpacked without an error."""
+    model = onnx.load_model_from_string(content)
+    [text] = (entry.value for entry in model.metadata_props if entry.key == METADATA_KEY)
+    tensors = (each for each in model.graph.initializer if each.name == "gallery/sources")
+    sources = [source.decode() for tensor in tensors for source in tensor.string_data]
+    return Records.model_validate(json.loads(text) | {"sources": sources})
 
 
 def upgrade(
@@ -50,6 +88,7 @@ def upgrade(
         rise = old["name"] + old.get("site_rise", 0) - thresholds.accept_score()
         thresholds = thresholds.model_copy(update={"site_rise": max(rise, 0)})
     encoder |= {"normalisation": new.normalisation, "thresholds": thresholds}
+    encoder["strangers"] = metadata["strangers"]
     return Metadata.model_validate(metadata), views
 
 
@@ -78,7 +117,7 @@ def _for_earlier_weights(compensation: str, old: _Json) -> Preset:
 def _from_format_1(people: list[_Json], tensors: dict[str, NDArray[Any]]) -> ViewSet:
     """It stored no ids, and two sums for each person. Each becomes a row for all of its views."""
     for person in people:
-        person["id"] = person_id(str(person["name"]))
+        person["id"] = hashlib.sha256(str(person["name"]).encode()).hexdigest()[:16]
     sums = np.stack([tensors["folder"].T, tensors["enrolled"].T], axis=1)
     counts = np.array([(p["folder_views"], p["enrolled_views"]) for p in people], np.int64)
     used = counts.reshape(-1, 2) > 0

@@ -1,6 +1,5 @@
 """Some of one person's views, as a model keeps them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -16,23 +15,15 @@ class ViewSet:
     """A row for each view, so that any one can be taken out."""
 
     vectors: Floats
-    # How many views each row sums. Model format 1 kept only sums, and every later row is one view.
+    # How many views each row sums. It is 1, except in rows from the first release.
     counts: NDArray[np.int64]
     # The poorness of each view, from 0 to 1.
     drops: Floats
-    # Text that says where each came from, or is empty.
-    sources: NDArray[np.object_]
 
     @classmethod
-    def of(
-        cls,
-        vectors: Floats,
-        drops: Sequence[float] | None = None,
-        sources: Sequence[str] | None = None,
-    ) -> Self:
+    def of(cls, vectors: Floats, drops: Sequence[float] | None = None) -> Self:
         each = np.zeros(len(vectors)) if drops is None else np.array(drops)
-        origins = np.array([""] * len(vectors) if sources is None else sources, object)
-        return cls(vectors, np.ones(len(vectors), np.int64), each.astype(np.float32), origins)
+        return cls(vectors, np.ones(len(vectors), np.int64), each.astype(np.float32))
 
     @classmethod
     def joined(cls, sets: Sequence["ViewSet"]) -> Self:
@@ -40,16 +31,10 @@ class ViewSet:
             np.concatenate([each.vectors for each in sets]),
             np.concatenate([each.counts for each in sets]),
             np.concatenate([each.drops for each in sets]),
-            np.concatenate([each.sources for each in sets]),
         )
 
-    def __getitem__(self, rows: slice | Sequence[int] | NDArray[np.bool_]) -> "ViewSet":
-        return ViewSet(self.vectors[rows], self.counts[rows], self.drops[rows], self.sources[rows])
-
-    @property
-    def ids(self) -> list[str]:
-        """A digest of each vector, so that a view keeps its id whatever else changes."""
-        return [hashlib.sha256(vector.tobytes()).hexdigest()[:32] for vector in self.vectors]
+    def __getitem__(self, rows: slice | Sequence[int] | NDArray[np.bool_ | np.int_]) -> "ViewSet":
+        return ViewSet(self.vectors[rows], self.counts[rows], self.drops[rows])
 
     @property
     def views(self) -> int:

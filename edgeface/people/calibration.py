@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgeface.arrays import Floats
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.model_file import ModelFile
-from edgeface.model.view_set import ViewSet
+from edgeface.model.model_file import Encoder, ModelFile
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import Gallery
 from edgeface.people.photo_folder import files_under
 from edgeface.people.read_media import read_media
 from edgeface.people.report import Note
+from edgeface.people.store import Store
 from edgeface.people.views import ViewMaker
 from edgeface.text import counted
-from edgeface.vision.prepare import Prepared
+from edgeface.vision.prepare import Prepared, Recipe
 
 # The tail of the scores is taken as exponential from this share down, which errs on the high side.
 _TAIL = 0.1
@@ -35,8 +33,8 @@ _SAME_PERSON_SHARE = 0.5
 _BATCH = 64
 
 
-def stranger_files(folder: Path, photos: Path) -> list[Path]:
-    if folder.resolve().is_relative_to(photos.resolve()):
+def stranger_files(folder: Path, photos: Path | None) -> list[Path]:
+    if photos and folder.resolve().is_relative_to(photos.resolve()):
         raise WrongCallError(f"{folder} would be enrolled, as it lies in {photos}: move it out")
     files = files_under(folder) if folder.exists() else []
     if not files:
@@ -44,25 +42,27 @@ def stranger_files(folder: Path, photos: Path) -> list[Path]:
     return files
 
 
-def calibrate_on(
-    gallery: Gallery,
-    enrolled: dict[str, ViewSet],
-    files: list[Path],
-    progress: Progress | None,
-) -> list[Note]:
-    encoder = gallery.encoder
-    maker = ViewMaker(encoder.empty().load(), keep=encoder.info.recipe)
-    media_files = read_media({"": files}, maker, progress)[""]
+def read_strangers(
+    files: list[Path], encoder: Encoder, fit: Recipe | None, progress: Progress | None
+) -> tuple[list[Prepared], list[Note]]:
+    """Their faces, prepared for this encoder or for the fit that is to replace it."""
+    if not files:
+        return [], []
+    maker = ViewMaker(encoder.empty().load(), keep=fit or encoder.info.recipe)
+    media_files = read_media(files, maker, progress)
     views = [view for media in media_files for person in media.people for view in person]
     faces = [view.prepared for view in views if view.prepared and not view.flaw]
     if not faces:
         raise EdgefaceError("--strangers holds no usable face: add clear photos of passers-by")
-    rise = site_rise(replace(gallery, enrolled=enrolled).contents(), faces)
-    gallery.encoder, gallery.strangers = encoder.calibrated(rise), len(faces)
-    notes = [
+    return faces, [
         Note("skipped", f"Skipped: {s.trouble}", None, s.file) for s in media_files if s.trouble
     ]
-    return [*notes, Note("calibration", f"Calibrated on {counted(len(faces), 'stranger')}")]
+
+
+def calibrate(store: Store, strangers: Sequence[Prepared]) -> Note:
+    rise = site_rise(store.contents(), strangers)
+    store.set_encoder(store.encoder.calibrated(rise, len(strangers)))
+    return Note("calibration", f"Calibrated on {counted(len(strangers), 'stranger')}")
 
 
 def site_rise(contents: ModelFile, strangers: Sequence[Prepared]) -> float:

@@ -1,43 +1,49 @@
 """Adding one person, without redoing the others."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace as changed
 from os import PathLike
 from pathlib import Path
 
-from edgeface.encoders.choice import choose_encoder, upgrade_command
+import numpy as np
+
+from edgeface.arrays import Pixels
+from edgeface.encoders.choice import choose_encoder
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath, is_url, write_private
+from edgeface.history.erasure import end_undoing
+from edgeface.history.saving import name_digest
 from edgeface.media.framing import Framing
 from edgeface.media.source import PacedClip, Source
-from edgeface.model.metadata import Person, clean_name
-from edgeface.model.model_file import Encoder, ModelFile
+from edgeface.model.metadata import clean_name
+from edgeface.model.model_file import Encoder
 from edgeface.model.scoring import Scorer
-from edgeface.people import saved_photos
+from edgeface.people.changes import changing, reading
 from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import Gallery, check_changeable, check_no_twin, check_size
 from edgeface.people.guided_enrolment import guided_views
 from edgeface.people.lookalikes import lookalikes
 from edgeface.people.misfiled import check_one_person, sort_files
-from edgeface.people.photo_folder import files_under, named_as_media
-from edgeface.people.read_media import MediaFile, read_media
-from edgeface.people.removal import Removal, remove_person
+from edgeface.people.photo_folder import named_as_media
+from edgeface.people.read_media import MediaFile, read_media, read_pixels
 from edgeface.people.report import Note, Report, UnusablePhotosError
+from edgeface.people.saved_photos import folder_for, record_saved
 from edgeface.people.select_subject import select_views
-from edgeface.people.store import changing, read_earlier
-from edgeface.people.views import ViewMaker, view_set
+from edgeface.people.sources import fingerprint_of, photo_of
+from edgeface.people.stand_in import upgrade_stand_in
+from edgeface.people.store import Store, StoredView, as_view_set
+from edgeface.people.views import View, ViewMaker
 from edgeface.runtime.cameras import open_camera
 from edgeface.text import counted
 
 
 def enroll(
     name: str,
-    files: AnyPath | Iterable[AnyPath] = (),
+    files: AnyPath | Pixels | Iterable[AnyPath | Pixels] = (),
     *,
     model: AnyPath,
     source: AnyPath | int | Source | None = None,
     config: AnyPath | None = None,
     save: AnyPath | None = None,
+    no_pictures: bool = False,
     add: bool = False,
     replace: bool = False,
     compensation: str | None = None,
@@ -45,14 +51,17 @@ def enroll(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Add a person from photos, clips, folders or a camera, as `edgeface enroll` does."""
+    """Add a person from photos, clips, folders, BGR arrays or a camera, like `edgeface enroll`."""
     name, model = clean_name(name), Path(model)
-    paths = [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
+    given = [files] if isinstance(files, str | PathLike | np.ndarray) else [*files]
+    paths = [Path(each) for each in given if not isinstance(each, np.ndarray)]
     if add and replace:
         raise WrongCallError("--add and --replace contradict each other: drop one")
+    if save is not None and no_pictures:
+        raise WrongCallError("--save and --no-pictures contradict each other: drop one")
     if named_as_media(Path(name)) and Path(name).is_file():
         raise WrongCallError(f"{name} is a file's name: the person's name comes before the files")
-    if not paths and source is None:
+    if not given and source is None:
         raise WrongCallError(f"give photos or clips of {name}, or a camera such as --from 0")
     camera, framing = (
         open_camera(str(source), config)
@@ -62,6 +71,107 @@ def enroll(
     if isinstance(camera, PacedClip) and framing == Framing():
         # A recording needs no guidance, and need not be waited for.
         paths, camera = [*paths, Path(camera.path)], None
+    _check_files(paths)
+    folder = None if save is None else folder_for(Path(save), name)
+    notes = [] if compensation else upgrade_stand_in(model)
+    with reading(model, create=True) as store:
+        encoder = _encoder(store, compensation, embedder)
+        _check_name(store, name, may_exist=add or replace)
+
+    maker = ViewMaker(encoder.empty().load(), portraits=not no_pictures)
+    media = read_media(paths, maker, progress, strict=True)
+    images = (each for each in given if isinstance(each, np.ndarray))
+    media += [read_pixels(bgr, f"image {number}", maker) for number, bgr in enumerate(images, 1)]
+    if camera is not None:
+        media.append(
+            MediaFile(Path("the camera's view"), [guided_views(camera, maker, framing)], 0)
+        )
+    with reading(model, create=True) as store:
+        if store.has_encoder:
+            store.check_encoder(encoder.info.id)
+        known = [] if replace else store.views_of(name)
+        try:
+            views, remarks = usable_views(name, media, Scorer(encoder.info), known, force, paths)
+        except UnusablePhotosError as error:
+            people = store.contents().metadata.people if store.has_encoder else ()
+            error.report = Report(people, error.report.notes)
+            raise
+
+    with changing(model, create=True) as store:
+        if store.has_encoder:
+            store.check_encoder(encoder.info.id)
+        if compensation or not store.has_encoder:
+            store.set_encoder(encoder)
+        _check_name(store, name, may_exist=add or replace)
+        person_id = store.admit(name)
+        if replace:
+            notes += _start_anew(store, name, person_id, views)
+        filed_as = name_digest(name) if folder else None
+        added = [store.put_view(person_id, view, "enrolled", filed_as) for view in views]
+        copies = _record_copies(store, added, folder)
+    # Their record came first, so that no picture exists that `forget` would not know of.
+    try:
+        for file, jpeg in copies.items():
+            write_private(file, jpeg)
+    except EdgefaceError as error:
+        raise EdgefaceError(f"{name} is enrolled, but edgeface {error}") from error
+    if copies:
+        remarks.append(Note("saved", f"Saved {counted(len(copies), 'view')} in {folder}", name))
+    notes += [*remarks, *lookalikes(store.written, only=name)]
+    keys = dict.fromkeys(view.key for view in added)
+    return Report(store.written.metadata.people, (*notes,), (*keys,))
+
+
+def usable_views(
+    name: str,
+    media: Sequence[MediaFile],
+    scorer: Scorer,
+    known: Sequence[StoredView],
+    force: bool,
+    paths: Sequence[Path] = (),
+) -> tuple[list[View], list[Note]]:
+    """This person's views in what has been read. `known` are those that they have already."""
+    earlier = as_view_set(known)
+    selected, notes = select_views(name, media, scorer, earlier)
+    if not force:
+        check_one_person(name, paths, selected, scorer)
+    used, doubts = sort_files(selected, scorer, earlier).outcome(name, force=force)
+    if not used:
+        remedy = "if it is them, add --force" if doubts else "give a clear photo of one face"
+        raise UnusablePhotosError(
+            f"no usable photo of {name}, so nothing was enrolled: {remedy}",
+            Report((), (*notes, *doubts)),
+        )
+    return [view for each in used for view in each.views], notes + doubts
+
+
+def _start_anew(store: Store, name: str, person_id: int, new: Sequence[View]) -> list[Note]:
+    """Their id and visits stay. So do the saved pictures that they are now enrolled from."""
+    sources = {view.source for view in new}
+    old = store.views("person_id = ?", person_id)
+    old = [view for view in old if view.source is None or view.source not in sources]
+    from_folder = [view for view in old if view.origin == "folder"]
+    store.pass_over_photos(from_folder)
+    store.delete_views(old)
+    store.read_again([person_id])
+    end_undoing(store.database)
+    text = f"Your earlier photos of {name} stay where they are, and `train` now passes over them"
+    return [Note("passed_over", text, name)] if from_folder else []
+
+
+def _record_copies(store: Store, views: list[StoredView], folder: Path | None) -> dict[Path, bytes]:
+    copies = {}
+    for view in views:
+        claim = "UPDATE saved_files SET view_id = ? WHERE photo = ?"
+        is_saved = store.database.execute(claim, [view.id, photo_of(view.source)]).rowcount
+        if folder and not is_saved and (jpeg := store.picture(view.id)):
+            photo = fingerprint_of(jpeg)
+            copies[file := folder / f"edgeface-{photo}.jpg"] = jpeg
+            record_saved(store, view.id, file, photo)
+    return copies
+
+
+def _check_files(paths: Sequence[Path]) -> None:
     if any(map(is_url, paths)):
         raise WrongCallError("a URL is no file: download the photo, or give a camera after --from")
     if missing := [path for path in paths if not path.exists()]:
@@ -69,130 +179,26 @@ def enroll(
             f"{missing[0]} does not exist: check the path. "
             "A camera goes after --from, and a name with spaces in quotes"
         )
-    folder = None if save is None else saved_photos.folder_for(Path(save), name)
-    earlier = read_earlier(model)
-    encoder = _encoder(earlier, compensation, embedder, model)
-    gallery = _open_to(name, earlier, encoder, model, existing=add or replace)
-
-    maker = ViewMaker(encoder.empty().load(), portraits=folder is not None)
-    media_files = read_media({name: paths}, maker, progress, strict=True)[name]
-    if camera is not None:
-        media_files.append(
-            MediaFile(Path("the camera's view"), [guided_views(camera, maker, framing)], 0)
-        )
-    return enrol_media(
-        name,
-        media_files,
-        model,
-        gallery,
-        earlier.metadata.people if earlier else (),
-        paths=paths,
-        folder=folder,
-        add=add,
-        replace=replace,
-        force=force,
-    )
 
 
-def enrol_media(
-    name: str,
-    media_files: Sequence[MediaFile],
-    model: Path,
-    gallery: Gallery,
-    people: tuple[Person, ...],
-    *,
-    paths: Sequence[Path] = (),
-    folder: Path | None,
-    add: bool,
-    replace: bool = False,
-    force: bool,
-) -> Report:
-    """Enrol from what has been read. `gallery` and `people` are the model as it was then."""
-    encoder = gallery.encoder
-    scorer, known = Scorer(encoder.info), None if replace else gallery.views_of(name)
-    selected, notes = select_views(name, media_files, scorer, known)
-    if not force:
-        check_one_person(name, paths, selected, scorer)
-    used, doubts = sort_files(selected, scorer, known).outcome(name, force=force)
-    notes += doubts
-    if not used:
-        remedy = "if it is them, add --force" if doubts else "give a clear photo of one face"
-        raise UnusablePhotosError(
-            f"no usable photo of {name}, so nothing was enrolled: {remedy}",
-            Report(people, (*notes,)),
-        )
-
-    with changing(model) as latest:
-        gallery = _open_to(name, latest, encoder, model, existing=add or replace)
-        removal = Removal(model, name)
-        if replace and gallery.views_of(name):
-            inputs = {file.resolve() for path in paths for file in files_under(path)}
-            removal = remove_person(gallery, name, model, inputs=inputs)
-        views, pictures = [], {}
-        for view in (view for each in used for view in each.views):
-            if folder and (jpeg := view.portrait_jpeg):
-                pictures[photo := saved_photos.record(folder, gallery.id_of(name), jpeg, model)] = (
-                    jpeg
-                )
-                view = changed(view, source=photo.uri)
-            views.append(view)
-        gallery.enrol(name, added := view_set(views))
-        recorded = {photo.uri for photo in gallery.saved if photo.enrolled}
-        gallery.saved += [photo for photo in pictures if photo.uri not in recorded]
-        contents = gallery.contents()
-        # The record comes first, so that no picture exists that `forget` would not know of.
-        with removal.writing(contents):
-            pass
-        notes += removal.notes
-        try:
-            for photo, jpeg in pictures.items():
-                write_private(saved_photos.path_of(photo), jpeg)
-        except EdgefaceError as error:
-            raise EdgefaceError(f"{name} is enrolled, but edgeface {error}") from error
-    if pictures:
-        notes.append(Note("saved", f"Saved {counted(len(pictures), 'view')} in {folder}", name))
-    return Report(
-        contents.metadata.people, (*notes, *lookalikes(contents, only=name)), (*added.ids,)
-    )
-
-
-def _encoder(
-    earlier: ModelFile | None, compensation: str | None, embedder: AnyPath | None, model: Path
-) -> Encoder:
-    upgrade = f"enrol again with --replace --save PHOTOS, then {upgrade_command('PHOTOS', model)}"
-    if earlier is None:
-        return choose_encoder(compensation, embedder, None, upgrade)
-    own = earlier.metadata.encoder
-    same_built_in = (own.kind, own.recipe.compensation.kind, None) == (
-        "base",
-        compensation,
-        embedder,
-    )
-    if (
-        not same_built_in
-        and choose_encoder(compensation, embedder, earlier, upgrade).info.id != own.id
-    ):
+def _encoder(store: Store, compensation: str | None, embedder: AnyPath | None) -> Encoder:
+    if not store.has_encoder:
+        return choose_encoder(compensation, embedder)
+    own = store.encoder
+    chosen = choose_encoder(compensation, embedder, own, keep_weights=True)
+    if chosen.info.id != own.info.id:
         raise WrongCallError(
-            f"{model} has another encoder ({own}): drop --embedder and --compensation, "
+            f"{store.model} has another encoder ({own.info}): drop --embedder and --compensation, "
             "or change it with `edgeface train`"
         )
-    return earlier.encoder
+    return chosen if compensation else own
 
 
-def _open_to(
-    name: str, contents: ModelFile | None, encoder: Encoder, model: Path, *, existing: bool
-) -> Gallery:
-    """The gallery, if it can take views of this name by this encoder."""
-    gallery = Gallery.of(contents) if contents else Gallery(encoder)
-    check_changeable(gallery, model)
-    if gallery.encoder.info.id != encoder.info.id:
-        raise EdgefaceError(f"{model} was given another encoder meanwhile: enroll {name} again")
-    names = gallery.names
-    if name in names and not existing:
+def _check_name(store: Store, name: str, *, may_exist: bool) -> None:
+    if not store.find(name):
+        store.check_new_name(name)
+    elif store.views_of(name) and not may_exist:
         raise WrongCallError(
-            f"{name} is already in {model}: give --add for more views, or --replace to start anew"
+            f"{name} is already in {store.model}: give --add for more views, "
+            "or --replace to start anew"
         )
-    if name not in names:
-        check_size(len(names) + 1)
-        check_no_twin(name, names, model)
-    return gallery

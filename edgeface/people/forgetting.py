@@ -1,23 +1,27 @@
-"""Removing one person from a model, and from the pictures and history that belong to it."""
+"""Erasing all that edgeface has stored of one person."""
 
-import os
 import shlex
-import sys
-from contextlib import suppress
+import sqlite3
+from contextlib import ExitStack
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
-from edgeface.files import AnyPath, file_id
-from edgeface.history.database import default_history_path
-from edgeface.history.erasure import delete_visits, scrub, visits_by_model
-from edgeface.model.metadata import clean_name, person_id
+from edgeface.files import AnyPath
+from edgeface.history.database import column, open_history, store_of, transaction, value
+from edgeface.history.erasure import Scope, delete_visits, erase_visits_of, scrub, visits_of
+from edgeface.history.saving import name_digest
+from edgeface.model.metadata import clean_name
+from edgeface.people.changes import changing, reading
 from edgeface.people.consent import Confirm
-from edgeface.people.editing import drop_rejections_of
-from edgeface.people.gallery import Gallery, check_changeable
-from edgeface.people.removal import remove_person
+from edgeface.people.filing import staff_digest
+from edgeface.people.histories import histories_for, own_scope
+from edgeface.people.likeness import Likeness
 from edgeface.people.report import Note, Report
-from edgeface.people.store import changing, no_model
+from edgeface.people.stand_in import upgrade_stand_in
+from edgeface.people.store import Store, as_view_set
 from edgeface.text import counted, did_you_mean
+
+_NAMED = "SELECT id FROM people WHERE name = ?"
 
 
 def forget(
@@ -28,70 +32,120 @@ def forget(
     force: bool = False,
     confirm: Confirm | None = None,
 ) -> Report:
-    """Remove a person from the model, with their saved views and the visits that it named.
+    """Erase a person's views, pictures and visits, as `edgeface forget` does.
 
-    All their visits go from a `history` that is given, and with `force` from any that is found.
+    From a history outside the store go the visits that this model named. All their visits go from
+    a `history` that is given, and with `force` from any that is found.
     """
     name, model = clean_name(name), Path(model)
-    # For each history, the model file whose visits go, or None for all.
-    scopes: dict[Path, str | None] = {}
-    visits, kept, own = 0, [], file_id(model)
+    scopes: dict[Path, Scope] = {}
+    kept, heard_elsewhere = [], False
+    with reading(model) as store:
+        own = own_scope(store)
     for path in histories_for(model, history):
-        counts = visits_by_model(path, name)
-        others = counts.total() - counts[own]
-        what = f"{counted(others, 'visit')} of {name} in {path}, not known to come from {model}"
-        whole = force or history or (others and confirm and confirm(f"this can also erase {what}"))
-        scopes[path] = None if whole else own
-        visits += counts.total() if whole else counts[own]
-        if others and not whole:
-            kept.append(
-                Note("kept", f"Kept {what}. To erase all: {_erase(name, path)}", name, path)
-            )
-
-    with changing(model) as latest:
-        if latest is None:
-            raise no_model(model)
-        gallery = Gallery.of(latest)
-        # Forgetting again is no error: it finishes what a killed run began.
-        traces = gallery.retired | {photo.person for photo in gallery.saved}
-        if gallery.views_of(name):
-            check_changeable(gallery, model)
-        elif not (visits or gallery.has(name) or person_id(name) in traces):
-            remedy = did_you_mean(name, gallery.names) or "`edgeface inspect` lists who is."
-            elsewhere = f"For a history elsewhere, run as its dashboard's user: {_erase(name)}"
-            where = " ".join(map(str, kept)) or elsewhere
-            raise EdgefaceError(f"{name} is not in {model}: {remedy} {where}")
-        drop_rejections_of(gallery, name, gallery.rejected)
-        removal = remove_person(gallery, name, model, shared_too=force)
-        contents, erased = gallery.contents(), []
-        with removal.writing(contents):
-            for path, scope in scopes.items():
-                text = f"Erased {counted(delete_visits(path, name, scope), 'visit')} from {path}"
-                erased.append(Note("deleted", text, name, path))
-    for path in scopes:
-        scrub(path)
-    return Report(contents.metadata.people, (*removal.notes, *erased, *kept))
+        with open_history(path) as database:
+            total, ours = (len(visits_of(database, name, scope)) for scope in (None, own))
+        what = (
+            f"{counted(total - ours, 'visit')} of {name} in {path}, not known to come from {model}"
+        )
+        if (
+            force
+            or history
+            or (total > ours and confirm and confirm(f"this can also erase {what}"))
+        ):
+            scopes[path], ours = None, total
+        else:
+            scopes[path] = own
+        heard_elsewhere |= ours > 0
+        if total > ours:
+            text = f"Kept {what}. To erase all: {_erase_command(name, path)}"
+            kept.append(Note("kept", text, name, path))
+    if not heard_elsewhere:
+        check_known(name, model, " ".join(map(str, kept)))
+    report = forget_person(name, model, scopes)
+    return Report(report.people, (*report.notes, *kept, *upgrade_stand_in(model)))
 
 
-def histories_for(model: Path, given: AnyPath | None) -> list[Path]:
-    """The one given, or those at the default path of this user, the owner and sudo's caller."""
-    if not model.exists():
-        raise no_model(model)
-    if given is not None:
-        if not Path(given).exists():
-            raise EdgefaceError(f"there is no history at {given}: check the path")
-        return [Path(given)]
-    paths = [default_history_path()]
-    if sys.platform != "win32":
-        import pwd
-
-        for user in (model.stat().st_uid, os.environ.get("SUDO_UID", "")):
-            with suppress(KeyError, ValueError):
-                if int(user) != os.getuid():
-                    paths.append(default_history_path(Path(pwd.getpwuid(int(user)).pw_dir)))
-    return [*{path.resolve(): path for path in paths if os.access(path, os.R_OK)}.values()]
+def check_known(name: str, model: Path, elsewhere: str = "") -> None:
+    """Forgetting again is no error."""
+    with reading(model) as store:
+        forgotten = "SELECT id FROM passed_over WHERE digest = ?"
+        if value(store.database, f"{_NAMED} UNION {forgotten}", name, name_digest(name)):
+            return
+        remedy = did_you_mean(name, store.names()) or "`edgeface inspect` lists who is."
+    advice = f"For a history elsewhere, run as its dashboard's user: {_erase_command(name)}"
+    raise EdgefaceError(f"{name} is not in {model}: {remedy} {elsewhere or advice}")
 
 
-def _erase(name: str, history: Path | None = None) -> str:
+def forget_person(name: str, model: Path, histories: dict[Path, Scope]) -> Report:
+    with ExitStack() as files, ExitStack() as transactions:
+        others = {path: files.enter_context(open_history(path)) for path in histories}
+        with reading(model) as store:
+            encoder_id, likeness = store.encoder.info.id, _likeness(store, name)
+            # Embedding snapshots is slow, and is remembered, so it is done before any lock is held.
+            if likeness:
+                likeness.unnamed_visits(store.database, None)
+                for path, database in others.items():
+                    likeness.unnamed_visits(database, histories[path])
+        with changing(model, along=transactions) as store:
+            if store.encoder.info.id != encoder_id or not likeness:
+                likeness = _likeness(store, name)
+            notes = [_erase_visits(store.database, store_of(model), name, likeness, None)]
+            for path, database in others.items():
+                transactions.enter_context(transaction(database))
+                notes.append(_erase_visits(database, path, name, likeness, histories[path]))
+            notes += _erase_person(store, name, likeness)
+        # Unlike another change, this one has failed for as long as any trace remains.
+        for database in (files.enter_context(open_history(store_of(model))), *others.values()):
+            scrub(database)
+    return Report(store.written.metadata.people, (*notes,))
+
+
+def _likeness(store: Store, name: str) -> Likeness | None:
+    """Someone who was dropped keeps their vectors for this."""
+    views = as_view_set(store.views(f"person_id IN ({_NAMED}) AND status != 'is not'", name))
+    return Likeness(store.encoder, views) if views else None
+
+
+def _erase_visits(
+    database: sqlite3.Connection, path: Path, name: str, likeness: Likeness | None, scope: Scope
+) -> Note:
+    unnamed = likeness.unnamed_visits(database, scope) if likeness else []
+    delete_visits(database, unnamed)
+    text = f"Erased {counted(erase_visits_of(database, name, scope), 'visit')} from {path}"
+    if unnamed:
+        text += f", and {counted(len(unnamed), 'unnamed visit')} with their face"
+    return Note("deleted", text, name, path)
+
+
+def _erase_person(store: Store, name: str, likeness: Likeness | None) -> list[Note]:
+    database, views = store.database, store.views(f"person_id IN ({_NAMED})", name)
+    # An example's photo shows someone else, who may yet be enrolled from it.
+    store.pass_over_photos([view for view in views if view.status != "is not"])
+    staff_ids = column(database, "SELECT staff_id FROM people WHERE name = ?", name)
+    store.pass_over([name_digest(name), *map(staff_digest, staff_ids)])
+    # A device with an older model may go on naming them, under any id that they have had.
+    database.execute(
+        "INSERT INTO aliases (person, forgotten) SELECT person, 1 FROM people WHERE name = ?1 "
+        "AND own UNION SELECT person, 1 FROM aliases WHERE name_digest IS NULL "
+        "AND person_id IN (SELECT id FROM people WHERE name = ?1)",
+        [name],
+    )
+    database.execute("DELETE FROM people WHERE name = ?", [name])
+    if likeness:
+        store.delete_views(likeness.among(store.views("status = 'is not'")))
+    # What `train` said of other people's photos may name them.
+    store.read_again(column(database, "SELECT id FROM people WHERE folder_notes NOT NULL"))
+    notes = [
+        Note("kept", f"Kept {other}, whose name is spelt almost the same", other)
+        for other in store.spellings(name)
+    ]
+    if any(view.origin == "folder" for view in views):
+        text = f"Your own photos of {name} stay where they are, and `train` now passes over them"
+        notes.append(Note("passed_over", text, name))
+    return notes
+
+
+def _erase_command(name: str, history: Path | None = None) -> str:
     where = ["--history", str(history)] if history else []
     return shlex.join(["edgeface", "dashboard", "--erase", name, *where])

@@ -1,99 +1,127 @@
-"""From a PHOTOS folder's entries to the views that `train` takes of each person."""
+"""From the files of a PHOTOS folder to the views that `train` takes of each person."""
 
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgeface.model.metadata import SavedPhoto, person_id
+from edgeface.history.database import store_of
+from edgeface.model.model_file import Encoder
 from edgeface.model.scoring import Scorer
-from edgeface.people.detect_photos import Progress
-from edgeface.people.gallery import Gallery
-from edgeface.people.misfiled import check_one_person, settle_by_others, sort_files
-from edgeface.people.photo_folder import files_under, list_people
-from edgeface.people.read_media import read_media
+from edgeface.people.detect_photos import Progress, in_parallel
+from edgeface.people.filing import Entry, Filed, Listing
+from edgeface.people.misfiled import Sorted, check_one_person, settle_by_others, sort_files
+from edgeface.people.photo_folder import files_under
+from edgeface.people.read_media import MediaFile, is_wanted, read_file
 from edgeface.people.report import Note
-from edgeface.people.saved_photos import is_ours, path_of, views_folder
-from edgeface.people.select_subject import select_views
+from edgeface.people.select_subject import FileViews, select_views
+from edgeface.people.sources import fingerprint
+from edgeface.people.store import Store, StoredView, as_view_set
 from edgeface.people.views import View, ViewMaker
+from edgeface.vision.prepare import Recipe
 
 
-def list_entries(photos: Path, model: Path) -> dict[str, list[Path]]:
-    """The folder's people. The dashboard's pictures are filed by id, and are nobody here."""
-    own = views_folder(model)
-    entries = {} if photos.resolve() == own else list_people(photos)
-    return {name: paths for name, paths in entries.items() if paths[0].resolve() != own}
+@dataclass(slots=True)
+class Taken:
+    """What one person's files gave."""
+
+    # None if they are as they were at the last training, whose views then stay.
+    files: list[FileViews] | None
+    notes: list[Note] = field(default_factory=list)
 
 
-def taught_files(earlier: Gallery, model: Path, *, same_encoder: bool) -> dict[str, list[Path]]:
-    """The dashboard's pictures that must be read again, as after a change of encoder."""
-    names = earlier.names_by_id
-    files: dict[str, list[Path]] = {}
-    for photo in earlier.saved:
-        if not (same_encoder and photo.enrolled) and photo.person in names:
-            file = path_of(photo)
-            if file.is_relative_to(views_folder(model)) and is_ours(file, [photo]):
-                files.setdefault(names[photo.person], []).append(file)
-    return files
-
-
-def wanted_files(
-    entries: dict[str, list[Path]], retired: set[str], earlier: Gallery, *, same_encoder: bool
-) -> tuple[dict[str, list[Path]], list[Note]]:
-    """Leave out forgotten people's photos, and saved pictures of views that the model keeps."""
-    saved: dict[str, list[SavedPhoto]] = {}
-    for photo in earlier.saved:
-        saved.setdefault(photo.person, []).append(photo)
-    wanted: dict[str, list[Path]] = {}
-    notes = []
-    for filed, name in earlier.present_names(entries).items():
-        own, person, is_retired = (
-            entries[filed],
-            earlier.ids.get(name, ""),
-            person_id(filed) in retired,
+def list_files(entries: Sequence[Entry], model: Path) -> Listing:
+    """A site may lie in its own PHOTOS folder, and its files are nobody's."""
+    own, site = (model.resolve().name, store_of(model).name), store_of(model).parent
+    return {
+        entry: {file: fingerprint(file) for file in files_under(entry.path)} if entry.path else {}
+        for entry in entries
+        if not (
+            entry.path and entry.path.name.startswith(own) and entry.path.parent.resolve() == site
         )
-        if filed != name and not is_retired:
-            # Someone who has the old name now may have had views saved in the same folder.
-            others = saved.get(earlier.ids.get(filed, ""), [])
-            own = (
-                [f for e in own for f in files_under(e) if not is_ours(f, others)]
-                if others
-                else own
-            )
-            notes.append(Note("renamed", f"Read {filed} as {name}, their name now", name))
-        if not is_retired and person not in saved:
-            wanted.setdefault(name, []).extend(own)
-            continue
-        files = [file for entry in own for file in files_under(entry)]
-        ours = [file for file in files if is_ours(file, saved.get(person, []))]
-        theirs = [file for file in files if file not in ours]
-        if is_retired and theirs:
-            text = (
-                f"Passed over the photos of {filed}, who was forgotten or replaced. "
-                "To use them, add --restore with that name"
-            )
-            notes.append(Note("passed_over", text, name))
-        usable = [] if is_retired else theirs
-        counted = [photo for photo in saved.get(person, []) if same_encoder and photo.enrolled]
-        usable += [file for file in ours if not is_ours(file, counted)]
-        if usable:
-            wanted.setdefault(name, []).extend(usable)
-    return wanted, notes
+    }
 
 
-def read_views(
-    entries: dict[str, list[Path]], maker: ViewMaker, progress: Progress | None, *, force: bool
-) -> tuple[dict[str, list[View]], list[Note]]:
-    scorer, people, notes = Scorer(maker.model.metadata.encoder), {}, []
-    for name, media_files in read_media(entries, maker, progress).items():
-        # A document beside the folders is nobody, but an empty folder is somebody.
-        if media_files or any(entry.is_dir() for entry in entries[name]):
-            files, remarks = select_views(name, media_files, scorer)
-            if not force:
-                check_one_person(name, entries[name], files, scorer)
-            people[name] = sort_files(files, scorer)
-            notes += remarks
-    settle_by_others(people, scorer)
-    views = {}
-    for name, own in people.items():
-        files, remarks = own.outcome(name, force=force)
-        views[name] = [view for each in files for view in each.views]
-        notes += remarks
-    return views, notes
+class Intake:
+    """Reads each file at most once, and only the files of people for whom something has changed."""
+
+    def __init__(
+        self, encoder: Encoder, fit: Recipe | None, *, pictures: bool, force: bool
+    ) -> None:
+        self._maker = ViewMaker(encoder.empty().load(), keep=fit, portraits=pictures)
+        self._scorer, self._force = Scorer(encoder.info), force
+        self._settings = encoder.info.id, pictures, force
+        # A fit needs every face again.
+        self._is_fit = fit is not None
+        self._read: dict[Path, MediaFile] = {}
+
+    def take(
+        self, store: Store, people: dict[str, Filed], progress: Progress | None
+    ) -> dict[str, Taken]:
+        """A document beside the folders is nobody, and is left out. An empty folder is somebody."""
+        taken = {} if self._is_fit else self._unchanged(store, people)
+        changed = {name: filed for name, filed in people.items() if name not in taken}
+        files = [f for filed in changed.values() for f in filed.files if f not in self._read]
+        read = in_parallel(lambda file: read_file(file, self._maker), files, progress)
+        self._read |= zip(files, read, strict=True)
+        judged, notes = {}, {}
+        for name, filed in changed.items():
+            entries = [entry.path for entry in filed.listing if entry.path]
+            media = [self._read[file] for file in filed.files if is_wanted(self._read[file])]
+            if media or not entries or any(entry.is_dir() for entry in entries):
+                selected, notes[name] = select_views(name, media, self._scorer)
+                if not self._force:
+                    check_one_person(name, entries, selected, self._scorer)
+                judged[name] = sort_files(selected, self._scorer)
+        if any(own.doubtful for own in judged.values()):
+            judged |= {name: _as_sorted(store.views_of(name)) for name in taken}
+        settle_by_others(judged, self._scorer)
+        for name in notes:
+            used, doubts = judged[name].outcome(name, force=self._force)
+            taken[name] = Taken(used, notes[name] + doubts)
+        return {name: taken[name] for name in people if name in taken}
+
+    def remember(self, store: Store, person_id: int, filed: Filed, notes: list[Note]) -> None:
+        rows = [(note.kind, note.text, note.name, note.file and str(note.file)) for note in notes]
+        store.database.execute(
+            "UPDATE people SET folder_digest = ?, folder_notes = ? WHERE id = ?",
+            [self._digest(filed, bool(notes)), json.dumps(rows) if rows else None, person_id],
+        )
+
+    def _unchanged(self, store: Store, people: dict[str, Filed]) -> dict[str, Taken]:
+        query = "SELECT id, folder_digest, folder_notes FROM enrolled WHERE folder_digest NOT NULL"
+        remembered = {row: rest for row, *rest in store.database.execute(query)}
+        unchanged = {}
+        for name, filed in people.items():
+            digest, notes = remembered.get(filed.person_id, (None, None))
+            if digest and digest == self._digest(filed, bool(notes)):
+                rows = json.loads(notes or "[]")
+                said = [
+                    Note(kind, text, who, file and Path(file)) for kind, text, who, file in rows
+                ]
+                unchanged[name] = Taken(None, said)
+        return unchanged
+
+    def _digest(self, filed: Filed, has_notes: bool) -> str:
+        """Notes give paths, so someone who has any is read again when the folder moves."""
+        files = [
+            (entry.name, str(file) if has_notes else file.name, photo)
+            for entry, own in filed.listing.items()
+            for file, photo in own.items()
+        ]
+        return hashlib.sha256(json.dumps([self._settings, files]).encode()).hexdigest()[:32]
+
+
+def shows(encoder: Encoder, files: Collection[Path], views: Sequence[StoredView]) -> bool:
+    """Whether `enroll --add` would take any of these files for the person with these views."""
+    if (known := as_view_set(views)) is None:
+        return False
+    maker, scorer = ViewMaker(encoder.empty().load()), Scorer(encoder.info)
+    selected, _ = select_views("", [read_file(file, maker) for file in files], scorer, known)
+    return bool(sort_files(selected, scorer, known).sure)
+
+
+def _as_sorted(views: Sequence[StoredView]) -> Sorted:
+    vectors = known.vectors if (known := as_view_set(views)) else ()
+    return Sorted([FileViews(Path(), [View(vector)]) for vector in vectors])

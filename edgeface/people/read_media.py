@@ -1,18 +1,22 @@
 """Who appears in a photo or a clip."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from edgeface.arrays import Pixels
 from edgeface.errors import EdgefaceError
 from edgeface.media.clip import DamagedClipError, clip_duration_s, read_clip
+from edgeface.media.frame import BgrPicture, Picture
 from edgeface.media.photo import NotAPhotoError, PhotoBytes
 from edgeface.people.cluster_clip import SAMPLE_PERIOD_S, ClipClusters, varied
 from edgeface.people.detect_photos import Progress, find_in_photo, in_parallel
 from edgeface.people.photo_folder import files_under, named_as_media
-from edgeface.people.sources import fingerprint
+from edgeface.people.sources import file_label, fingerprint, fingerprint_of
 from edgeface.people.views import View, ViewMaker, dominant
+from edgeface.vision.finder import find_faces
+from edgeface.vision.landmarks import FaceLandmarks
 
 # Only this much of a clip is read, in seconds: enrolment clips are short, and films are mistakes.
 MAX_CLIP_S = 60
@@ -31,45 +35,60 @@ class MediaFile:
 
 
 def read_media(
-    entries: Mapping[str, Sequence[Path]],
+    entries: Sequence[Path],
     maker: ViewMaker,
     progress: Progress | None = None,
     *,
     strict: bool = False,
-) -> dict[str, list[MediaFile]]:
-    """What each person's files and folders show. Documents are passed over.
+) -> list[MediaFile]:
+    """What these files and folders show. Documents are passed over.
 
     With `strict`, a document that is itself an entry is not: the user has asked for it by name.
     """
-    media_files: dict[str, list[MediaFile]] = {name: [] for name in entries}
-    files = [(name, f) for name in entries for entry in entries[name] for f in files_under(entry)]
-    results = in_parallel(lambda item: read_file(item[1], maker), files, progress)
-    for (name, file), media in zip(files, results, strict=True):
-        expected = named_as_media(file) or (strict and file in entries[name])
-        if media.people or not media.trouble or expected:
-            media_files[name].append(media)
-    return media_files
+    files = [file for entry in entries for file in files_under(entry)]
+    read = in_parallel(lambda file: read_file(file, maker), files, progress)
+    return [media for media in read if is_wanted(media) or (strict and media.file in entries)]
+
+
+def is_wanted(media: MediaFile) -> bool:
+    """Anything but a document."""
+    return bool(media.people) or not media.trouble or named_as_media(media.file)
 
 
 def read_file(file: Path, maker: ViewMaker) -> MediaFile:
     try:
-        media = read_still(file, maker)
+        return read_still(file, maker)
     except NotAPhotoError:
-        media = _read_clip(file, maker)
+        return _with_source(_read_clip(file, maker), fingerprint(file), file_label(file))
     except EdgefaceError as error:
         return MediaFile(file, trouble=str(error))
-    if not media.people:
-        return media
-    origin, numbers = f"{file.resolve().as_uri()}#{fingerprint(file)}", itertools.count()
-    people = [[replace(v, source=f"{origin}-{next(numbers)}") for v in own] for own in media.people]
-    return replace(media, people=people)
 
 
 def read_still(file: Path | PhotoBytes, maker: ViewMaker) -> MediaFile:
     photo, found = find_in_photo(file, every_face=False)
-    people = [[view] for view in maker.view(photo.picture, found)]
-    subject = dominant(photo.picture, [landmarks.box for landmarks in found])
-    return MediaFile(Path(str(file)), people, subject)
+    media = _still(str(file), photo.picture, found, maker)
+    if isinstance(file, PhotoBytes):
+        return _with_source(media, fingerprint_of(file.content))
+    return _with_source(media, fingerprint(file), file_label(file))
+
+
+def read_pixels(bgr: Pixels, name: str, maker: ViewMaker) -> MediaFile:
+    picture = BgrPicture(bgr)
+    return _still(name, picture, find_faces(picture), maker)
+
+
+def _still(name: str, picture: Picture, found: list[FaceLandmarks], maker: ViewMaker) -> MediaFile:
+    people = [[view] for view in maker.view(picture, found)]
+    return MediaFile(Path(name), people, dominant(picture, [each.box for each in found]))
+
+
+def _with_source(media: MediaFile, photo: str, file: str | None = None) -> MediaFile:
+    numbers = itertools.count()
+    people = [
+        [replace(view, source=f"{photo}-{next(numbers)}", file=file) for view in own]
+        for own in media.people
+    ]
+    return replace(media, people=people)
 
 
 def _read_clip(file: Path, maker: ViewMaker) -> MediaFile:

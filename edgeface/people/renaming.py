@@ -1,19 +1,21 @@
-"""Giving a person another name, or joining two people, in a model and its history."""
+"""Giving a person another name, or joining two people."""
 
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 
-from edgeface.errors import EdgefaceError
-from edgeface.files import AnyPath, file_id
-from edgeface.history.erasure import visits_by_model
-from edgeface.history.relabelling import rename_visits
+from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.files import AnyPath
+from edgeface.history.database import open_history, store_of, transaction
+from edgeface.history.erasure import end_undoing, visits_of
+from edgeface.history.relabelling import rename_visits, replace_person
 from edgeface.model.metadata import clean_name
-from edgeface.people.editing import rename_person
-from edgeface.people.forgetting import histories_for
-from edgeface.people.gallery import Gallery
-from edgeface.people.removal import Removal
+from edgeface.people.changes import changing, reading
+from edgeface.people.histories import histories_for, own_scope
+from edgeface.people.likeness import Likeness
 from edgeface.people.report import Note, Report
-from edgeface.people.store import changing_gallery
+from edgeface.people.stand_in import upgrade_stand_in
+from edgeface.people.store import Store, StoredPerson, as_view_set
 from edgeface.text import counted, did_you_mean
 
 
@@ -22,36 +24,87 @@ def rename(
 ) -> Report:
     """Rename a person, or with `merge` join them to another, as `edgeface rename` does.
 
-    The visits that this model file named follow, and all their visits in a `history` that is given.
+    In a history outside the store the visits that this model named follow, and all their visits
+    in a `history` that is given.
     """
     old, new, model = clean_name(old), clean_name(new), Path(model)
-    histories = histories_for(model, history)
-    scope, notes = None if history else file_id(model), []
-    with changing_gallery(model) as gallery:
-        before = gallery.id_of(old if gallery.has(old) else new)
-        if old in gallery.folder:
-            text = f"Your photos of {old} stay where they are, and `train` reads them as {new}'s"
-            notes.append(Note("kept", text, new))
-        if gallery.has(old):
-            rename_person(gallery, old, new, model, merge=merge)
-        elif not _only_history_is_left(gallery, old, new, histories):
-            remedy = did_you_mean(old, gallery.names) or "`edgeface inspect` lists who is"
-            raise EdgefaceError(f"{old} is not in {model}: {remedy}")
-        contents = gallery.contents()
-        with Removal(model, old).writing(contents):
-            for path in histories:
-                moved = rename_visits(path, (old, before), (new, gallery.id_of(new)), scope)
-                notes.append(Note("renamed", f"Renamed {counted(moved, 'visit')} in {path}", new))
-    for path in histories:
-        if others := visits_by_model(path, old).total():
-            again = ["edgeface", "rename", old, new, "-m", str(model), "--history", str(path)]
-            text = (
-                f"Kept {counted(others, 'visit')} of {old} in {path}, not known to come from "
-                f"{model}. To rename those too: {shlex.join(again)}"
-            )
-            notes.append(Note("kept", text, old, path))
-    return Report(contents.metadata.people, (*notes,))
+    with reading(model) as store:
+        scope, notes = None if history else own_scope(store), []
+    with ExitStack() as files, ExitStack() as transactions:
+        others = {p: files.enter_context(open_history(p)) for p in histories_for(model, history)}
+        with changing(model, along=transactions) as store:
+            if any(view.origin == "folder" for view in store.views_of(old)):
+                text = (
+                    f"Your photos of {old} stay where they are, and `train` reads them as {new}'s"
+                )
+                notes.append(Note("kept", text, new))
+            histories = {store_of(model): store.database, **others}
+            visits = {path: len(visits_of(database, old)) for path, database in histories.items()}
+            # Running it again, with another history, finishes what the first run kept.
+            if store.find(old) or not ((person := store.find(new)) and any(visits.values())):
+                person = rename_person(store, old, new, merge=merge)
+            rename_visits(store.database, old, new, person.person)
+            for path, database in histories.items():
+                if path in others:
+                    transactions.enter_context(transaction(database))
+                    rename_visits(database, old, new, person.person, scope)
+                left = len(visits_of(database, old))
+                text = f"Renamed {counted(visits[path] - left, 'visit')} in {path}"
+                notes.append(Note("renamed", text, new))
+                if left:
+                    notes.append(_kept(left, old, new, model, path))
+    return Report(store.written.metadata.people, (*notes, *upgrade_stand_in(model)))
 
 
-def _only_history_is_left(gallery: Gallery, old: str, new: str, histories: list[Path]) -> bool:
-    return gallery.has(new) and any(visits_by_model(path, old) for path in histories)
+def rename_person(store: Store, old: str, new: str, *, merge: bool) -> StoredPerson:
+    """A rename keeps the person's id, and a merge that of the person who stays."""
+    model, person, other = store.model, store.find(old), store.find(new)
+    if not person:
+        remedy = did_you_mean(old, store.names()) or "`edgeface inspect` lists who is"
+        raise EdgefaceError(f"{old} is not in {model}: {remedy}")
+    if old == new:
+        raise WrongCallError(f"{old} already has that name: give another")
+    if other and not merge:
+        raise WrongCallError(f"{new} is already in {model}: if they are one person, add --merge")
+    if merge and not other:
+        raise WrongCallError(f"{new} is not in {model}: check the spelling, or drop --merge")
+    if other:
+        join(store, person.id, other.id)
+    else:
+        store.check_new_name(new, instead_of=old)
+        store.database.execute("UPDATE people SET name = ? WHERE id = ?", [new, person.id])
+    renamed = other or person._replace(name=new)
+    rename_visits(store.database, old, new, renamed.person)
+    end_undoing(store.database)
+    return renamed
+
+
+def join(store: Store, person_id: int, into: int) -> None:
+    """Give all of one person's views and visits to another."""
+    database, both = store.database, {"old": person_id, "new": into}
+    database.execute(
+        "DELETE FROM views WHERE person_id = :old AND key IN "
+        "(SELECT key FROM used_views WHERE person_id = :new)",
+        both,
+    )
+    database.execute("UPDATE views SET person_id = :new WHERE person_id = :old", both)
+    database.execute(
+        "UPDATE people SET folder_digest = NULL, staff_id = "
+        "coalesce(staff_id, (SELECT staff_id FROM people WHERE id = :old)) WHERE id = :new",
+        both,
+    )
+    replace_person(database, person_id, into)
+    # To have said that one is not the other was the mistake that this mends. Their other examples
+    # were all named as them once, so only the very same face counts.
+    if views := as_view_set(store.views("person_id = ? AND status = 'is'", into)):
+        examples = store.views("person_id = ? AND status = 'is not'", into)
+        store.delete_views(Likeness(store.encoder, views).among(examples, "very"))
+
+
+def _kept(visits: int, old: str, new: str, model: Path, history: Path) -> Note:
+    again = ["edgeface", "rename", old, new, "-m", str(model), "--history", str(history)]
+    text = (
+        f"Kept {counted(visits, 'visit')} of {old} in {history}, not known to come from {model}. "
+        f"To rename those too: {shlex.join(again)}"
+    )
+    return Note("kept", text, old, history)

@@ -18,7 +18,6 @@ Kind = Literal[
     "passed_over",  # The photos of a forgotten or replaced person.
     "dropped",  # A person who is no longer in the folder.
     "kept",  # Views from `enroll`, carried over.
-    "rebuilt",  # Views from `enroll`, replaced by the person's photos.
     "thin",  # People who are enrolled too thinly to be ruled out.
     "encoder",
     "calibration",

@@ -1,19 +1,25 @@
-"""The pictures that `enroll --save` puts into PHOTOS, told apart from the user's own."""
+"""The copies of head pictures that `enroll --save` puts into PHOTOS."""
 
-import hashlib
+import logging
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from edgeface.errors import EdgefaceError, WrongCallError
+from edgeface.errors import WrongCallError
 from edgeface.files import remove_unfinished
-from edgeface.model.metadata import SavedPhoto
 from edgeface.people.photo_folder import is_clutter, list_people
-from edgeface.people.sources import file_of
+from edgeface.people.sources import fingerprint
+from edgeface.people.store import Store
+from edgeface.text import printable
+
+log = logging.getLogger(__name__)
 
 # Bytes in a file name, on the usual file systems.
 _NAME_MAX = 255
+_UNWANTED = """
+SELECT saved_files.id, path, photo FROM saved_files LEFT JOIN views ON views.id = view_id
+WHERE coalesce(status, 'removed') = 'removed'
+"""
 
 
 def folder_for(photos: Path, name: str) -> Path:
@@ -24,57 +30,35 @@ def folder_for(photos: Path, name: str) -> Path:
     return next((entry for entry in entries if entry.is_dir()), photos / name).resolve()
 
 
-def views_folder(model: Path) -> Path:
-    """Where the dashboard saves the views that it enrols, in a folder for each person's id."""
-    return model.resolve().with_suffix(".views")
+def record_saved(store: Store, view_id: int | None, file: Path, photo: str) -> None:
+    """The file is deleted when this view goes. `photo` is its fingerprint."""
+    path = recorded_path(store, file)
+    store.database.execute("DELETE FROM saved_files WHERE path = ?", [path])
+    store.database.execute("INSERT INTO saved_files VALUES (NULL, ?, ?, ?)", [view_id, path, photo])
 
 
-def record(folder: Path, person: str, jpeg: bytes, model: Path) -> SavedPhoto:
-    sha256 = hashlib.sha256(jpeg).hexdigest()
-    uri = (folder / f"edgeface-{sha256[:16]}.jpg").as_uri()
-    return SavedPhoto(person=person, uri=uri, sha256=sha256, model=model.resolve().as_uri())
+def recorded_path(store: Store, file: Path) -> bytes:
+    """A file in the model's folder is recorded from there, so that it moves with the site."""
+    site, file = store.model.resolve().parent, file.resolve()
+    return os.fsencode(file.relative_to(site) if file.is_relative_to(site) else file)
 
 
-def path_of(photo: SavedPhoto) -> Path:
-    return file_of(photo.uri)
-
-
-def other_owner(photo: SavedPhoto, model: Path) -> Path | None:
-    """The model that saved it, if this one is a copy. A model that was moved leaves none behind."""
-    owner = file_of(photo.model) if photo.model else model
-    return owner if os.access(owner, os.F_OK) and owner.resolve() != model.resolve() else None
-
-
-def is_ours(file: Path, photos: Iterable[SavedPhoto]) -> bool:
-    """Whether this is one of those pictures, unchanged, wherever its folder has moved."""
-    digests = [photo.sha256 for photo in photos if path_of(photo).name == file.name]
-    return bool(digests) and file.is_file() and _digest(file) in digests
-
-
-def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
-
-
-def check_deletable(photos: Iterable[SavedPhoto]) -> None:
-    for photo in photos:
-        file = path_of(photo)
-        with suppress(PermissionError):
-            if not is_ours(file, [photo]) or os.access(file.parent, os.W_OK):
-                continue
-        raise EdgefaceError(
-            f"cannot delete the saved view {file}, so nothing was changed: run this as its owner"
-        )
-
-
-def delete(photos: Iterable[SavedPhoto]) -> list[Path]:
-    """Delete those that are still as we wrote them, and their folder once it is empty."""
-    deleted = []
-    for photo in photos:
-        file = path_of(photo)
-        remove_unfinished(file)
-        if is_ours(file, [photo]):
-            file.unlink()
-            deleted.append(file)
+def delete_unwanted(store: Store) -> None:
+    """Those whose view has gone, if they are still as we wrote them, and their empty folders."""
+    for row, path, photo in store.database.execute(_UNWANTED).fetchall():
+        file = store.model.resolve().parent / os.fsdecode(path)
+        try:
+            remove_unfinished(file)
+            if fingerprint(file) == photo:
+                file.unlink()
+        except OSError as error:
+            log.warning(
+                "Cannot delete %s (%s): delete it by hand.", printable(file), error.strerror
+            )
+            continue
         with suppress(OSError):
             file.parent.rmdir()
-    return deleted
+            if file.parents[1].suffix == ".views":
+                file.parents[1].rmdir()
+        store.database.execute("DELETE FROM saved_files WHERE id = ?", [row])
+        store.database.execute("UPDATE settings SET traces = 1")

@@ -1,32 +1,34 @@
-"""Where a view came from: its file's URI, then `#` and a mark that survives moving the file."""
+"""Knowing a photo by its content, wherever it lies and whatever it is called."""
 
 import hashlib
-import os
+import unicodedata
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
 # Enough to tell any two photos apart, without reading the whole of a long clip.
 _START_BYTES = 1 << 20
 
 
 def fingerprint(file: Path) -> str:
-    with file.open("rb") as opened:
-        start = opened.read(_START_BYTES)
-    return hashlib.sha256(start + str(file.stat().st_size).encode()).hexdigest()[:16]
+    """Empty for what cannot be read."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open("rb") as opened:
+            return fingerprint_of(opened.read(_START_BYTES), file.stat().st_size)
+    except OSError:
+        return ""
 
 
-def file_of(uri: str) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(uri.partition("#")[0].removeprefix("file://"))))
+def fingerprint_of(content: bytes, size: int | None = None) -> str:
+    stated = str(len(content) if size is None else size).encode()
+    return hashlib.sha256(content[:_START_BYTES] + stated).hexdigest()[:16]
 
 
-def mark_of(source: str) -> str:
-    """The file's fingerprint and the view's number in it, or nothing if they are not known."""
-    return source.partition("#")[2]
+def photo_of(source: str | None) -> str | None:
+    """A view's source is its file's fingerprint, a dash, and its number among that file's views."""
+    return source and source.partition("-")[0]
 
 
-def unchanged_file(source: str) -> Path | None:
-    """The file, if it is still there and still the same."""
-    file, mark = file_of(source), mark_of(source)
-    if source.startswith("file:") and os.access(file, os.R_OK) and file.is_file():
-        return file if not mark or mark.startswith(fingerprint(file)) else None
-    return None
+def file_label(file: Path) -> str:
+    """A file's name as text, which its bytes need not be."""
+    return unicodedata.normalize("NFC", file.name.encode(errors="replace").decode())

@@ -1,221 +1,244 @@
-"""From a folder of photos to a model file."""
+"""Bringing a model's store into step with a folder of photos, or giving it another encoder."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from edgeface.encoders.built_in import built_in_encoder
-from edgeface.encoders.choice import choose_encoder, upgrade_command
-from edgeface.encoders.fit import check_fit_size, fit_encoder, fit_recipe, fit_views
+from edgeface.encoders.choice import choose_encoder, sface_if_available
+from edgeface.encoders.fit import check_fit_size, fit_recipe
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.model.metadata import clean_name, person_id
-from edgeface.model.model_file import Encoder, ModelFile
-from edgeface.people.calibration import calibrate_on, stranger_files
-from edgeface.people.carry_over import (
-    carry_over,
-    check_encoder_change,
-    check_no_calibration,
-    check_same_folder,
-)
+from edgeface.history.database import value
+from edgeface.model.metadata import clean_name
+from edgeface.model.model_file import Encoder
+from edgeface.people.calibration import calibrate, read_strangers, stranger_files
+from edgeface.people.changes import changing, reading
 from edgeface.people.consent import Confirm, Consent
 from edgeface.people.detect_photos import Progress
-from edgeface.people.earlier_edits import follow_edits, release, restored_folders
-from edgeface.people.gallery import Gallery, check_size
-from edgeface.people.intake import list_entries, read_views, taught_files, wanted_files
+from edgeface.people.filing import Entry, Listing
+from edgeface.people.folder_sync import FolderSync
+from edgeface.people.intake import Intake, list_files
 from edgeface.people.lookalikes import lookalikes
-from edgeface.people.photo_folder import check_named, files_under, named_as_media
+from edgeface.people.migration import is_views_folder
+from edgeface.people.names_file import named_entries
+from edgeface.people.photo_folder import check_named, list_people, named_as_media
+from edgeface.people.rebuilding import Rebuild, fit_store, fitted_pixels
 from edgeface.people.report import Note, Report, UnusablePhotosError
-from edgeface.people.store import changing, read_earlier, write_model
+from edgeface.people.store import Store, check_size, no_model
 from edgeface.people.thin import thin_notes
-from edgeface.people.views import View, ViewMaker, view_set
 from edgeface.text import listed
-from edgeface.vision.prepare import Recipe
+from edgeface.vision.prepare import Prepared, Recipe
 
 
 def train(
-    photos: AnyPath,
+    photos: AnyPath | None,
     model: AnyPath,
     *,
+    names: AnyPath | None = None,
     compensation: str | None = None,
     fit: bool = False,
     pixels: int | None = None,
     embedder: AnyPath | None = None,
     strangers: AnyPath | None = None,
     no_strangers: bool = False,
+    no_pictures: bool = False,
     restore: Iterable[str] = (),
     force: bool = False,
     confirm: Confirm | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Make the model know the people in `photos`, as `edgeface train` does.
+    """Make the model know the people in `photos`, as `edgeface train` does. With None in their
+    place the people stay as they are, and only the encoder or its calibration changes.
 
     Raises UnusablePhotosError, which carries the report, if someone has no usable photo, and
     LossError if the model would lose what was not asked for, unless `force` or `confirm` allows it.
     """
-    photos, model = Path(photos), Path(model)
+    model = Path(model)
+    folder = None if photos is None or is_views_folder(Path(photos), model) else Path(photos)
+    restore = [*map(clean_name, [restore] if isinstance(restore, str) else restore)]
     _check_call(fit, pixels, embedder, strangers is not None and no_strangers)
-    passers_by = [] if strangers is None else stranger_files(Path(strangers), photos)
-    stored, entries = read_earlier(model), list_entries(photos, model)
-    check_named(entries)
-    check_size(len(entries))
-    if stored and stored.metadata.encoder.kind == "fit" and not (fit or compensation or embedder):
-        fit, compensation = True, stored.metadata.encoder.recipe.compensation.kind
-        pixels = None if (mask := stored.encoder.mask) is None else int(mask.sum())
-    recipe = fit_recipe(compensation) if fit else None
-    upgrade = upgrade_command(photos, model)
-    # A fit has no encoder until the faces are chosen, so the built-in encoder chooses them.
-    encoder = built_in_encoder() if fit else choose_encoder(compensation, embedder, stored, upgrade)
-    keep_calibration = strangers is None and not no_strangers
+    if folder is None and (names or restore or no_pictures):
+        raise WrongCallError("--names, --restore and --no-pictures are about PHOTOS: give that too")
+    passers_by = [] if strangers is None else stranger_files(Path(strangers), folder)
+    listing, notes = _list(folder, names, model)
     consent = Consent(force, confirm)
-    training = _Training(
-        photos, entries, model, stored, encoder.calibrated(0), recipe, keep_calibration, consent
-    )
-    training.restore([restore] if isinstance(restore, str) else restore)
-    views = training.read(progress)
-    if recipe:
-        training.fit(views, recipe, pixels)
-    if passers_by:
-        training.calibrate(passers_by, progress)
-    return training.write()
+
+    with reading(model, create=folder is not None) as store:
+        earlier = store.encoder if store.has_encoder else None
+        if not (earlier or folder):
+            raise no_model(model)
+        plan = _plan(store, compensation, fit, pixels, embedder, has_folder=folder is not None)
+        plan.keep_calibration &= strangers is None and not no_strangers
+        plan.check(store, listing, consent)
+        intake = Intake(plan.encoder, plan.fit, pictures=not no_pictures, force=force)
+        sync = folder and FolderSync(folder, listing, restore, intake, consent)
+        edits = _edits(store)
+        if sync:
+            sync.read(store, progress)
+        # Nobody is asked once photos are read: a loss that only shows by then is refused.
+        consent.confirm = None
+        if plan.rebuild:
+            plan.rebuild.read(store, progress)
+        faces, skipped = read_strangers(passers_by, plan.encoder, plan.fit, progress)
+
+    with changing(model, create=True) as store:
+        is_new = not store.has_encoder
+        if sync and _edits(store) != edits:
+            # Someone was renamed or removed meanwhile.
+            sync.read(store, None)
+        if sync and sync.unusable and (not is_new or sync.usable < (2 if plan.fit else 1)):
+            outcome = "no model was written" if is_new else f"{model} is unchanged"
+            people = () if is_new else store.contents().metadata.people
+            raise _unusable(sync.unusable, outcome, Report(people, (*notes, *sync.notes)))
+        changes = plan.apply(store, earlier, consent)
+        prepared = sync.apply(store) if sync else {}
+        notes += [*(sync.notes if sync else ()), *changes, *plan.finish(store, prepared)]
+        if passers_by:
+            notes += [*skipped, calibrate(store, faces)]
+        elif earlier and earlier.info.strangers:
+            notes.append(_calibration_note(store.encoder))
+    if not plan.fit:
+        notes += lookalikes(store.written)
+    metadata = store.written.metadata
+    if sync and sync.unusable:
+        outcome = f"{model} was written without them"
+        raise _unusable(sync.unusable, outcome, Report(metadata.people, (*notes,)))
+    return Report(metadata.people, (*notes, *thin_notes(metadata)))
 
 
-class _Training:
-    """One run of `train`. Whatever can be refused without reading a photo is refused first."""
+@dataclass(slots=True)
+class _EncoderPlan:
+    """What this training does to the encoder."""
 
-    def __init__(
-        self,
-        photos: Path,
-        entries: dict[str, list[Path]],
-        model: Path,
-        stored: ModelFile | None,
-        encoder: Encoder,
-        fit: Recipe | None,
-        keep_calibration: bool,
-        consent: Consent,
-    ) -> None:
-        self._photos, self._model, self._fit_recipe = photos, model, fit
-        self._keep_calibration = keep_calibration
-        self._entries, self._stored = entries, stored
-        self._earlier = Gallery.of(self._stored) if self._stored else Gallery(encoder)
-        self._gallery = Gallery(encoder, retired=set(self._earlier.retired))
-        self._same_encoder = not fit and encoder.info.id == self._earlier.encoder.info.id
-        self._kept = self._earlier.enrolled if self._same_encoder else {}
-        self._notes: list[Note] = []
-        self._unusable: list[str] = []
-        self._consent = consent
-        self._wanted: dict[str, list[Path]] = {}
-        self._restored: list[str] = []
-        if fit:
-            files = [f for own in entries.values() for entry in own for f in files_under(entry)]
-            check_fit_size(len(entries), sum(map(named_as_media, files)))
+    # A fit has no encoder until the faces are chosen, so there this one only chooses them.
+    encoder: Encoder
+    fit: Recipe | None = None
+    pixels: int | None = None
+    # For the views that are not read from the folder, if the encoder changes.
+    rebuild: Rebuild | None = None
+    keep_calibration: bool = True
 
-    def restore(self, typed: Iterable[str]) -> None:
-        self._restored = [clean_name(name) for name in typed]
-        self._gallery.retired -= restored_folders(self._earlier, self._restored, self._model)
-        release(self._earlier, self._restored)
-
-    def read(self, progress: Progress | None) -> dict[str, list[View]]:
-        """Fill the gallery from the folder. Gives the views of everyone who has any."""
-        earlier, gallery = self._earlier, self._gallery
-        wanted, passed_over = wanted_files(
-            self._entries, gallery.retired, earlier, same_encoder=self._same_encoder
-        )
-        for name, files in taught_files(
-            earlier, self._model, same_encoder=self._same_encoder
-        ).items():
-            wanted.setdefault(name, []).extend(files)
-        self._wanted = wanted
-        if self._entries:
-            self._check_losses(earlier)
-        # Nobody is asked while the model is locked: a loss that only shows by then is refused.
-        self._consent.confirm = None
-        maker = ViewMaker(gallery.encoder.empty().load(), keep=self._fit_recipe)
-        views, remarks = read_views(wanted, maker, progress, force=self._consent.force)
-        # An empty folder is a mistyped one, unless everyone came from `enroll` anyway.
-        if (
-            not views
-            and len(wanted) == len(self._entries)
-            and (earlier.folder or not earlier.enrolled)
-        ):
-            raise EdgefaceError(
-                f"{self._photos} holds no photos: fill it as NAME/photo.jpg or NAME.jpg"
-            )
-        # A document that bears someone's name is no photo of them.
-        for name in wanted.keys() - views.keys():
-            del wanted[name]
-        self._unusable = [name for name in views if not views[name] and name not in self._kept]
-        self._notes += passed_over + remarks
-        self._notes += [Note("unusable", f"No usable photo of {n}", n) for n in self._unusable]
-        views = {name: own for name, own in views.items() if own}
-        if self._stored:
-            self._require_everyone(f"{self._model} is unchanged", self._stored)
-        elif len(views) < (2 if self._fit_recipe else 1):
-            self._require_everyone("no model was written", earlier.contents())
-        gallery.folder = {name: view_set(own) for name, own in views.items()}
-        return views
-
-    def fit(self, views: dict[str, list[View]], recipe: Recipe, pixels: int | None) -> None:
-        gallery = self._gallery
-        # A fit pulls its people apart, so two names for one person show only before it.
-        self._notes += lookalikes(gallery.contents())
-        faces = {name: [v.prepared for v in own if v.prepared] for name, own in views.items()}
-        gallery.encoder, remarks = fit_encoder(faces, recipe, pixels)
-        fitted = gallery.encoder.empty().load()
-        for name, own in faces.items():
-            embeddings, _ = fitted.run(np.stack([face.pixels for face in own]))
-            gallery.folder[name] = replace(gallery.folder[name], vectors=fit_views(embeddings))
-        self._notes += [Note("encoder", remark) for remark in remarks]
-
-    def calibrate(self, passers_by: list[Path], progress: Progress | None) -> None:
-        self._notes += calibrate_on(self._gallery, self._kept, passers_by, progress)
-
-    def write(self) -> Report:
-        """Merge with the model as it is by now, which others may have changed meanwhile."""
-        with changing(self._model) as latest:
-            if latest:
-                self._require_everyone(f"{self._model} is unchanged", latest)
-                release(now := Gallery.of(latest), self._restored)
-                self._notes += follow_edits(self._gallery, self._earlier, now, self._entries)
-                self._retire(now.retired - self._earlier.retired)
-                self._check_losses(now)
-                self._notes += carry_over(
-                    now, self._gallery, self._photos, keep_calibration=self._keep_calibration
+    def check(self, store: Store, listing: Listing, consent: Consent) -> None:
+        """Whatever can be refused without reading a photo."""
+        if self.fit:
+            others = store.views("status = 'is' AND (origin != 'folder' OR ?)", not listing)
+            photos = sum(named_as_media(file) for files in listing.values() for file in files)
+            people = len({entry.name for entry in listing}) + len({v.person_id for v in others})
+            check_fit_size(people, photos + len(others))
+        if self.rebuild:
+            if self.keep_calibration and store.encoder.info.strangers:
+                raise EdgefaceError(
+                    "the model was calibrated on strangers, which does not carry over to a new "
+                    "encoder: give --strangers DIR again, or --no-strangers for the encoder's own "
+                    "thresholds"
                 )
-            contents = self._gallery.contents()
-            write_model(self._model, contents)
-        if not self._fit_recipe:
-            self._notes += lookalikes(contents)
-        self._require_everyone(f"{self._model} was written without them", contents)
-        return Report(contents.metadata.people, (*self._notes, *thin_notes(contents.metadata)))
+            self._require_losses(self.rebuild, store, consent)
 
-    def _check_losses(self, earlier: Gallery) -> None:
-        found = {*earlier.present_names(self._entries).values(), *self._wanted}
-        check_same_folder(earlier, found, self._photos, self._consent)
-        if self._fit_recipe or earlier.encoder.info.id != self._gallery.encoder.info.id:
-            if self._keep_calibration:
-                check_no_calibration(earlier)
-            check_encoder_change(earlier, self._wanted, self._photos, self._consent)
+    def apply(self, store: Store, earlier: Encoder | None, consent: Consent) -> list[Note]:
+        if store.has_encoder:
+            store.check_encoder((earlier or self.encoder).info.id)
+        if earlier and self.rebuild:
+            self.rebuild.read(store)
+            self._require_losses(self.rebuild, store, consent)
+            return [
+                Note("dropped", f"Dropped the views of {name} that had no usable picture", name)
+                for name in self.rebuild.apply(store)
+            ]
+        kept = earlier.info if earlier and self.keep_calibration else None
+        calibration = (kept.thresholds.site_rise, kept.strangers) if kept else (0, 0)
+        store.set_encoder(self.encoder.calibrated(*calibration))
+        return []
 
-    def _require_everyone(self, outcome: str, contents: ModelFile) -> None:
-        if self._unusable:
-            raise UnusablePhotosError(
-                f"no usable photo of {listed(self._unusable)}, so {outcome}: "
-                "add clear photos that agree, or move them out of the folder",
-                Report(contents.metadata.people, (*self._notes,)),
-            )
+    def finish(self, store: Store, prepared: dict[int, Prepared]) -> list[Note]:
+        """Once the store has the folder's views, of which these are the faces."""
+        notes = []
+        if self.fit:
+            # A fit pulls its people apart, so two names for one person show only before it.
+            notes += lookalikes(store.contents())
+            faces = (self.rebuild.prepared if self.rebuild else {}) | prepared
+            notes += [Note("encoder", t) for t in fit_store(store, faces, self.fit, self.pixels)]
+        if self.rebuild and self.rebuild.replaces != str(store.encoder.info):
+            text = f"Changed the encoder from {self.rebuild.replaces} to {store.encoder.info}"
+            notes.append(Note("encoder", text))
+        return notes
 
-    def _retire(self, people: set[str]) -> None:
-        """Honour the `forget` and `enroll --replace` that ran while the photos were being read."""
-        gallery = self._gallery
-        gallery.retired |= people
-        names = [name for name in gallery.folder if person_id(name) in people] if people else []
-        if names and self._fit_recipe:
-            raise EdgefaceError(f"{self._model} forgot {listed(names)} during the fit: train again")
-        for name in names:
-            del gallery.folder[name]
+    @staticmethod
+    def _require_losses(rebuild: Rebuild, store: Store, consent: Consent) -> None:
+        consent.require(
+            "changing the encoder would lose views of {}, which have no usable picture",
+            rebuild.losers(store),
+            "give PHOTOS if they came from it, enrol them again with --replace, keep the encoder",
+        )
+
+
+def _plan(
+    store: Store,
+    compensation: str | None,
+    fit: bool,
+    pixels: int | None,
+    embedder: AnyPath | None,
+    *,
+    has_folder: bool,
+) -> _EncoderPlan:
+    earlier = store.encoder if store.has_encoder else None
+    is_asked = fit or compensation is not None or embedder is not None
+    if earlier and earlier.info.kind == "fit" and not is_asked:
+        fit, compensation, pixels = (
+            True,
+            earlier.info.recipe.compensation.kind,
+            fitted_pixels(earlier),
+        )
+
+    def with_encoder(encoder: Encoder, recipe: Recipe | None = None) -> _EncoderPlan:
+        plan = _EncoderPlan(encoder.calibrated(0), recipe, pixels)
+        if earlier and (recipe or earlier.info.id != encoder.info.id):
+            plan.rebuild = Rebuild(plan.encoder, earlier, recipe, folder=not has_folder)
+        return plan
+
+    if fit:
+        return with_encoder(built_in_encoder(), fit_recipe(compensation))
+    if earlier and earlier.info.stand_in and not is_asked and (sface := sface_if_available()):
+        upgrade = with_encoder(sface)
+        if not (upgrade.rebuild and upgrade.rebuild.losers(store)):
+            return replace(upgrade, keep_calibration=False)
+    at_stake = store.views("origin != 'folder' AND id NOT IN (SELECT id FROM pictures)")
+    keep_weights = bool(earlier and (earlier.info.strangers or at_stake))
+    return with_encoder(choose_encoder(compensation, embedder, earlier, keep_weights))
+
+
+def _list(folder: Path | None, names: AnyPath | None, model: Path) -> tuple[Listing, list[Note]]:
+    if folder is None:
+        return {}, []
+    if names is None:
+        people, notes = list_people(folder), list[Note]()
+        check_named(people)
+        entries = [Entry(name, path) for name, paths in people.items() for path in paths]
+    else:
+        entries, notes = named_entries(Path(names), folder)
+    entries = [
+        entry for entry in entries if not (entry.path and is_views_folder(entry.path, model))
+    ]
+    check_size(len({entry.name for entry in entries}))
+    return list_files(entries, model), notes
+
+
+def _edits(store: Store) -> int:
+    return int(value(store.database, "SELECT edits FROM settings"))
+
+
+def _calibration_note(encoder: Encoder) -> Note:
+    if encoder.info.strangers:
+        return Note("calibration", f"Kept the calibration on {encoder.info.strangers} strangers")
+    return Note("calibration", "Dropped the calibration on strangers")
+
+
+def _unusable(names: list[str], outcome: str, report: Report) -> UnusablePhotosError:
+    return UnusablePhotosError(
+        f"no usable photo of {listed(names)}, so {outcome}: "
+        "add clear photos that agree, or move them out of the folder",
+        report,
+    )
 
 
 def _check_call(fit: bool, pixels: int | None, embedder: object, both_ways: bool) -> None:

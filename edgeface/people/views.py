@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgeface.arrays import Floats, unit
+from edgeface.arrays import Floats, Pixels, unit
 from edgeface.events.types import Reason
 from edgeface.media.frame import Picture
 from edgeface.model.model import Model
@@ -23,27 +23,33 @@ _DOMINANT_WIDTH = 1.5
 _FRAMED_WIDTH = 0.25
 # ...and its centre lies this near the picture's, in face widths.
 _FRAMED_OFFSET = 0.3
-# A saved view reaches this many face widths from the face's centre, to be found again.
-PORTRAIT_REACH = 1.25
-_PORTRAIT_MAX_PX = 800
+# A head picture reaches this many face widths from the face's centre, to be found again.
+_PORTRAIT_REACH = 1.25
+# That leaves a face of 128 px, more than any encoder's crop gives it, in about 20 kB.
+_PORTRAIT_MAX_PX, _PORTRAIT_QUALITY = 320, 90
+# The share of its side that is shown, which leaves out the black margin around a snapshot.
+_SHOWN_SHARE = 0.61
 
 
 @dataclass(frozen=True, slots=True)
 class View:
     embedding: Floats
     # What keeps it from enrolling anyone.
-    flaw: Reason | None
+    flaw: Reason | None = None
     # How much the encoder trusts this view, from 0 to 1.
-    weight: float
+    weight: float = 1
     # Its poorness, which lowers the reject threshold of a person enrolled from it.
-    drop: float
-    yaw_deg: float
+    drop: float = 0
+    yaw_deg: float = 0
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
-    prepared: Prepared | None
-    portrait_jpeg: bytes | None
-    source: str = ""
-    # Its match's `scale`.
+    prepared: Prepared | None = None
+    portrait_jpeg: bytes | None = None
+    # Its match's `scale`, and the name that the model gave it.
     scale: float = 1
+    known_as: str | None = None
+    # Where it came from, as sources.py describes, and that file's name.
+    source: str | None = None
+    file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,17 +73,13 @@ class ViewMaker:
             landmarks.yaw_deg,
             prepare(picture, landmarks, self.keep) if self.keep else None,
             _portrait_jpeg(picture, landmarks.box) if self.portraits else None,
-            scale=match.scale,
+            match.scale,
+            self.model.people[match.best or 0].name if match.state == "known" else None,
         )
 
 
-def view_set(views: Sequence[View]) -> ViewSet:
-    embeddings = np.array([view.embedding for view in views])
-    return ViewSet.of(embeddings, [view.drop for view in views], [view.source for view in views])
-
-
 def template(views: Sequence[View]) -> Floats:
-    return unit(view_set(views).sum)
+    return unit(ViewSet.of(np.array([view.embedding for view in views])).sum)
 
 
 def nearest_centre(picture: Picture, boxes: Sequence[Box]) -> int:
@@ -111,7 +113,7 @@ def clear_leader(amounts: Sequence[float], factor: float) -> int | None:
 
 def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
     """The head alone, so that neither the room nor the camera's metadata is stored."""
-    (x, y), reach = box.centre, box.width * PORTRAIT_REACH
+    (x, y), reach = box.centre, box.width * _PORTRAIT_REACH
     left, top, side = round(x - reach), round(y - reach), round(2 * reach)
     inside = Window(
         max(left, 0), max(top, 0), min(left + side, picture.width), min(top + side, picture.height)
@@ -122,4 +124,15 @@ def _portrait_jpeg(picture: Picture, box: Box) -> bytes:
     square[inside.top - top :, inside.left - left :][: part.shape[0], : part.shape[1]] = part
     size = (min(side, _PORTRAIT_MAX_PX),) * 2
     portrait = cv2.resize(square, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+    return _encoded(portrait)
+
+
+def thumbnail(head: bytes) -> bytes:
+    """The middle of a stored head picture, for showing."""
+    bgr = np.asarray(cv2.imdecode(np.frombuffer(head, np.uint8), cv2.IMREAD_COLOR), np.uint8)
+    margin = round(len(bgr) * (1 - _SHOWN_SHARE) / 2)
+    return _encoded(bgr[margin:-margin, margin:-margin])
+
+
+def _encoded(bgr: Pixels) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _PORTRAIT_QUALITY])[1].tobytes()

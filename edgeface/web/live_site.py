@@ -6,10 +6,10 @@ import time
 from pydantic_core import to_json
 
 from edgeface.errors import EdgefaceError
-from edgeface.events import Image, Message, Status, Subscriber
+from edgeface.events import Image, Subscriber
 from edgeface.events.site import Camera, Site
-from edgeface.history.database import Claim, Snapshot
 from edgeface.history.recorder import Recorder
+from edgeface.history.saving import Snapshot
 
 # A device stops encoding a preview this long after a page last asked for it.
 LEASE_S = 3.0
@@ -47,7 +47,7 @@ class LiveSite:
                 if received and isinstance(received[1], Image):
                     self._keep(received[0], received[1])
                 elif received:
-                    self._apply(*received)
+                    self._recorder.add(self._site.apply(*received, time.time()))
                 if (now := time.monotonic()) >= self._turned_at + TURN_S:
                     self._turned_at = now
                     self._follow_leases(now)
@@ -135,13 +135,6 @@ class LiveSite:
                 for track, visit in camera.visits.items()
             ],
         }
-
-    def _apply(self, address: str, message: Message) -> None:
-        if isinstance(message, Status) and (file := message.model_file):
-            camera = self._site.cameras.get((address, message.device, message.camera))
-            if camera is None or camera.model_file != file:
-                self._recorder.add([Claim(message.device, message.camera, file)])
-        self._recorder.add(self._site.apply(address, message, time.time()))
 
     def _keep(self, address: str, image: Image) -> None:
         key = address, image.header.device, image.header.camera

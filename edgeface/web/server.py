@@ -3,21 +3,20 @@
 import errno
 import logging
 import socket
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from edgeface.address import is_loopback
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.events import Subscriber
 from edgeface.events.subscriber import KeyFiles
 from edgeface.extras import importing_extra
-from edgeface.history.database import create_history, open_history, resume
+from edgeface.history.database import create_history, open_history, sole_dashboard, visits_file
 from edgeface.history.recorder import Recorder
+from edgeface.history.saving import resume
 from edgeface.text import printable
+from edgeface.threads import running
 from edgeface.web.link import link_file, link_secret, save_link
 from edgeface.web.live_site import LiveSite
 
@@ -34,7 +33,8 @@ log = logging.getLogger(__name__)
 def serve_dashboard(
     addresses: Sequence[str],
     *,
-    history: Path,
+    model: Path | None = None,
+    history: Path | None = None,
     keys: KeyFiles = None,
     host: str = "127.0.0.1",
     port: int = 8080,
@@ -43,36 +43,47 @@ def serve_dashboard(
     certificate: Path | None = None,
     certificate_key: Path | None = None,
     retention_days: float | None = None,
-    extend: Callable[[Recorder], AbstractContextManager[Extension]] | None = None,
+    api_key: str | None = None,
 ) -> Iterator[str]:
     """Serve the page from background threads, and give its URL. Port 0 takes any free one.
 
-    With no password, the URL holds the secret that the page then needs.
+    With no password, the URL holds the secret that the page then needs. With a model, the page
+    can change it, and the visits of `history` move into its store.
     """
     host = host.strip("[]")
+    path = visits_file(model, history)
     names = frozenset(name.lower() for name in allowed_hosts)
-    access = Access(host, password, names, link_secret(history))
+    access = Access(host, password, names, link_secret(path))
     if certificate_key and not certificate:
         raise WrongCallError("--cert-key is the key of a certificate: give --cert too")
+    if api_key is not None and not model:
+        raise WrongCallError("--api-key-file serves a model's people: give -m MODEL too")
     with ExitStack() as stack:
         subscriber = stack.enter_context(Subscriber(addresses, keys=keys))
         listener = stack.enter_context(_listen(host, port))
-        create_history(history)
-        stack.enter_context(_sole_writer(history))
-        with open_history(history) as database:
-            recorder = Recorder(history, resume(database, retention_days))
+        if model:
+            # Only this needs the vision libraries, which a subscriber's install lacks.
+            from edgeface.web.teaching.extension import prepare_store, teaching
+
+            prepare_store(model, history, api_key)
+        create_history(path)
+        stack.enter_context(sole_dashboard(path))
+        with open_history(path) as database:
+            recorder = Recorder(path, resume(database, retention_days))
         live_site = LiveSite(subscriber, recorder)
-        extension = stack.enter_context(extend(recorder)) if extend else Extension()
+        extension = (
+            stack.enter_context(teaching(model, recorder, api_key)) if model else Extension()
+        )
         app = Guard(web_app(live_site, recorder, extension), access, extension.api)
         server = _web_server(app, certificate, certificate_key)
         if not (certificate or is_loopback(host)):
             log.warning("Without --cert, the password and the names cross the network unencrypted.")
         url = _url(host, listener.getsockname()[1], is_encrypted=bool(certificate))
         link = None if password else f"{url}link/{access.link_secret}/"
-        save_link(history, link)
+        save_link(path, link)
         if link:
             # A service's log gets this line, so it names the file and not the secret.
-            file = printable(link_file(history))
+            file = printable(link_file(path))
             log.info("The page's link is secret: paste it into a browser, or open %s", file)
         # They stop in reverse order, so the recorder saves the last visits.
         stack.enter_context(running(recorder.run))
@@ -125,27 +136,3 @@ def _web_server(app: Guard, certificate: Path | None, key: Path | None) -> uvico
             "--cert-key as PEM files"
         ) from None
     return uvicorn.Server(config)
-
-
-@contextmanager
-def _sole_writer(history: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(f"{history.resolve()}.lock", mode=0o600).acquire(blocking=False)
-    except Timeout:
-        raise EdgefaceError(
-            f"another dashboard is writing {history}: stop it, or give this one its own --history"
-        ) from None
-    with lock:
-        yield
-
-
-@contextmanager
-def running(work: Callable[[threading.Event], None]) -> Iterator[None]:
-    stop = threading.Event()
-    thread = threading.Thread(target=work, args=[stop], daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()

@@ -1,7 +1,8 @@
 """The URLs that need no model."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
@@ -15,10 +16,11 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from edgeface.errors import EdgefaceError
-from edgeface.history.database import open_history
-from edgeface.history.erasure import erase_person
+from edgeface.events.site import LOST
+from edgeface.history.database import open_history, transaction
+from edgeface.history.erasure import delete_visits, erase_person
 from edgeface.history.recorder import Recorder
-from edgeface.history.relabelling import delete_visit
+from edgeface.history.relabelling import no_visit
 from edgeface.history.roll import Attendance, roll
 from edgeface.history.search import (
     Id,
@@ -46,13 +48,14 @@ class Extension:
     routes: Sequence[Route] = ()
     # For the live state, so it must not wait.
     state: Callable[[], object] = lambda: None
-    # The enrolled names.
-    names: Callable[[], Sequence[str]] | None = None
+    # A transaction after which the model is exported.
+    changing: Callable[[], AbstractContextManager[sqlite3.Connection]] | None = None
     api: ASGIApp | None = None
 
 
 class OfName(BaseModel):
-    name: str
+    # A missing name is an empty one, which is refused in plain words.
+    name: str = ""
 
 
 class OfVisit(BaseModel):
@@ -131,9 +134,8 @@ def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> St
             return choices(database)
 
     def attendance(day: _Day) -> list[Attendance]:
-        expected = extension.names() if extension.names else pickers(day)["people"]
         with open_history(history) as database:
-            return roll(database, day.since, day.until, expected)
+            return roll(database, day.since, day.until)
 
     def visits_sheet(given: _Listing) -> Response:
         chunks = csv_chunks(history, given, given.readers_zone)
@@ -147,9 +149,27 @@ def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> St
         return {"erased": erase_person(history, given.name)}
 
     def delete(given: OfVisit) -> object:
-        token = recorder.undo.record(history, lambda: [delete_visit(history, given.visit)])
-        recorder.scrub_soon()
+        with open_history(history) as database:
+            with transaction(database):
+                # If it is brought back, its end may have gone unrecorded meanwhile.
+                close = "UPDATE visits SET cause = coalesce(cause, ?) WHERE id = ?"
+                if not database.execute(close, [LOST, given.visit]).rowcount:
+                    raise no_visit()
+                with recorder.undo.recording(database) as token:
+                    delete_visits(database, [given.visit])
+            # The journal still holds its snapshot.
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return {"undo": token}
+
+    @contextmanager
+    def changing_history() -> Iterator[sqlite3.Connection]:
+        with open_history(history) as database, transaction(database):
+            yield database
+
+    def undo(given: _Undoing) -> None:
+        with (extension.changing or changing_history)() as database:
+            recorder.undo.undo(database, given.token)
+        recorder.undo.drop(given.token)
 
     return Starlette(
         routes=[
@@ -166,7 +186,7 @@ def web_app(live_site: LiveSite, recorder: Recorder, extension: Extension) -> St
             change("/api/rows", OfVisits, rows),
             change("/api/erase", OfName, erase),
             change("/api/delete", OfVisit, delete),
-            change("/api/undo", _Undoing, lambda given: recorder.undo.undo(history, given.token)),
+            change("/api/undo", _Undoing, undo),
             change("/api/dismiss", _Tile, lambda tile: live_site.dismiss(tile.key)),
             *extension.routes,
             Mount("/", StaticFiles(directory=STATIC, html=True)),

@@ -3,6 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+from sites import ids
 
 import edgeface
 from edgeface.cli.evaluate import evaluate as evaluate_command
@@ -10,7 +11,6 @@ from edgeface.cli.inspect import inspect as inspect_command
 from edgeface.diagnose.evaluation import Rate, evaluate
 from edgeface.diagnose.inspection import inspect
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.metadata import person_id
 
 
 @pytest.fixture
@@ -81,8 +81,8 @@ def test_inspect_lists_who_is_enrolled(trained, eileen_jpg, command):
     edgeface.enroll("[red]$E$", eileen_jpg, model=trained)
     lines = command(inspect_command, "-m", trained).stdout.splitlines()
     assert [line.split() for line in lines[-2:]] == [
-        [person_id("Grace"), "3", "0", "Grace"],
-        [person_id("[red]$E$"), "0", "1", "[red]$E$"],
+        [ids(trained)["Grace"], "3", "0", "Grace"],
+        [ids(trained)["[red]$E$"], "0", "1", "[red]$E$"],
     ]
     summary = json.loads(command(inspect_command, "-m", trained, "--json").stdout)
     assert summary["model"] == edgeface.Model.open(trained).id

@@ -159,12 +159,11 @@ def test_offline_asks_nobody(hub, monkeypatch):
     assert hub.requests == []
 
 
-def test_without_it_train_goes_on_and_says_how_to_upgrade(hub, photos, model, cli):
+def test_without_it_train_goes_on_and_says_why(hub, photos, model, cli):
     hub.fault = "refused"
     result = cli("train", photos, "-m", model)
     assert (result.returncode, edgeface.Model.open(model).metadata.encoder.kind) == (0, "base")
-    assert "(the hub answered 403), so this model gets the built-in encoder" in result.stderr
-    assert f"edgeface train {photos} -m {model} --embedder sface" in result.stderr
+    assert "(the hub answered 403), so the built-in encoder stands in" in result.stderr
     with pytest.raises(EdgefaceError, match="SFace cannot be had"):
         edgeface.train(photos, model, embedder="sface")
 

@@ -12,25 +12,18 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from sites import all_bytes
 from wire import until
 
 from edgeface.errors import EdgefaceError
 from edgeface.events.site import Visit, first_id_at
 from edgeface.history import spreadsheet
-from edgeface.history.database import (
-    BARRED_S,
-    Claim,
-    Snapshot,
-    create_history,
-    lift_bars,
-    open_history,
-    resume,
-    save,
-)
-from edgeface.history.erasure import delete_visits, erase_person, visits_by_model
+from edgeface.history.database import create_history, open_history, value
+from edgeface.history.erasure import erase_person
 from edgeface.history.recorder import Recorder
 from edgeface.history.relabelling import relabel
 from edgeface.history.roll import roll
+from edgeface.history.saving import BARRED_S, Snapshot, lift_bars, resume, save
 from edgeface.history.search import Query, search, snapshot_of
 
 DAY = 86_400
@@ -59,7 +52,7 @@ def names(database, **query):
 
 
 def bytes_on_disk(path):
-    return b"".join(file.read_bytes() for file in path.parent.iterdir())
+    return all_bytes(path.parent)
 
 
 def test_the_file_and_its_journals_are_private(path, database):
@@ -109,10 +102,10 @@ def test_the_last_seen_comes_first_and_a_visit_counts_for_every_day_it_touches(d
     assert names(database) == ["Long", "After", "Before"]
     assert names(database, since=midnight - DAY, until=midnight) == ["Long", "Before"]
     assert names(database, since=midnight, until=midnight + DAY) == ["Long", "After"]
-    assert roll(database, midnight, midnight + DAY, ["Before"]) == [
-        ("After", midnight + 10, midnight + 15, 1),
-        ("Before", None, None, 0),
-        ("Long", midnight, midnight + min(stay_s - 60, DAY), 1),
+    assert roll(database, midnight, midnight + DAY) == [
+        ("After", midnight + 10, midnight + 15, 1, None),
+        ("Before", None, None, 0, None),
+        ("Long", midnight, midnight + min(stay_s - 60, DAY), 1, None),
     ]
 
 
@@ -156,8 +149,9 @@ def test_paging_gives_every_match_once_whatever_the_filters(database):
 
 def test_a_label_given_by_a_user_outlasts_the_rest_of_the_visit(path, database):
     save(database, going_on := [visit(1, None, cause=None), visit(2, "Ada", cause=None)])
-    relabel(path, [going_on[0].id], ("Bea", "p2"), "model")
-    relabel(path, [going_on[1].id], None, "model")
+    bea = value(database, "INSERT INTO people (name, person) VALUES ('Bea', 'p2') RETURNING id")
+    relabel(database, [going_on[0].id], bea)
+    relabel(database, [going_on[1].id], None)
     save(database, [replace(each, cause="gone") for each in going_on])
     assert names(database, ended=True) == [None, "Bea"]
 
@@ -167,12 +161,17 @@ def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
     for start in shuffled:
         name = "Zoë Quixote" if start % 3 == 0 else f"Other {start}"
         record = visit(start, name, person="id-" + name)
-        save(database, [record, Snapshot(record.id, f"face of {name}".encode() * 50)])
+        save(
+            database, [record, Snapshot(record.id, f"face of {name}".encode() * (start % 700 + 1))]
+        )
+        if start % 5 == 0:
+            # Deletions make SQLite move rows between pages, which leaves copies behind.
+            database.execute("DELETE FROM snapshots WHERE id = ?", [first_id_at(start - 9)])
     assert b"Quixote" in bytes_on_disk(path)
     assert erase_person(path, "Zoe\N{COMBINING DIAERESIS} Quixote") == 499
     assert b"Quixote" not in bytes_on_disk(path)
     assert len(names(database)) == 1000
-    assert snapshot_of(database, first_id_at(1)).startswith(b"face of Other 1")
+    assert snapshot_of(database, first_id_at(2)).startswith(b"face of Other 2")
 
 
 def test_erasing_waits_out_a_busy_dashboard(path, database):
@@ -214,14 +213,6 @@ def test_a_visit_named_during_an_erasure_goes_too_and_a_later_one_is_recorded(pa
     assert names(database) == ["Quixote", "Ada"]
 
 
-def test_a_cameras_visits_of_unknown_origin_go_to_the_first_model_that_it_reports(path, database):
-    save(database, [visit(1, "Ada"), visit(2, "Ada", "yard"), Claim("pi", "door", "live")])
-    save(database, [Claim("pi", "door", "scratch")])
-    assert delete_visits(path, "Ada", "scratch") == 0
-    save(database, [visit(3, "Ada", model_file="live")])
-    assert visits_by_model(path, "Ada") == {"live": 2, None: 1}
-
-
 def test_erasing_alex_twice_spares_another_alex(cli, path, database):
     save(database, [visit(1, "Alex"), visit(2, "alex")])
     assert erase_person(path, "alex") == 1
@@ -260,7 +251,7 @@ def test_visits_wait_while_the_file_cannot_be_written(path):
     recorder.add([visit(1, "Ada")])
     thread = threading.Thread(target=recorder.run, args=[stop], daemon=True)
     thread.start()
-    assert "cannot use the history" in until(lambda: recorder.problem)
+    assert "cannot use" in until(lambda: recorder.problem)
     away.rename(path)
     until(lambda: recorder.problem is None)
     stop.set()
@@ -272,8 +263,8 @@ def test_visits_wait_while_the_file_cannot_be_written(path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 3", "schema 3, and this release reads 2: upgrade"),
-        ("PRAGMA application_id = 0", "not an edgeface history"),
+        ("PRAGMA user_version = 4", "schema 4, and this release reads 3: upgrade"),
+        ("PRAGMA application_id = 0", "not an edgeface store or history"),
     ],
 )
 def test_a_newer_or_foreign_database_is_refused_and_untouched(path, statement, message):

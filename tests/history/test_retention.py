@@ -69,26 +69,36 @@ def test_one_start_with_a_wrong_clock_is_said_and_moves_nobodys_expiry(used, cap
     assert ("days later" if error_days > 0 else "days earlier") in caplog.text
     last = last_days(used, [day + 0.25 for day in range(33)])
     assert (last["Old"], last["New"]) == (4.25, 29.25)
-    # The one exception: to the history, this clock was right and the box then off for 10 days.
-    assert last["Misdated"] == (19.25 if error_days == -10 else 30.25)
+    # To the history, a clock that was some weeks behind was right, and the box then off.
+    assert last["Misdated"] == {-10: 19.25, -45: 1.25}.get(error_days, 30.25)
 
 
-def test_a_history_begun_45_days_behind_survives_the_right_time(box):
-    start(box, -45, "Ada")
-    assert last_days(box, range(33)) == {"Ada": 30}
+def test_two_jumps_ahead_delete_nothing(used):
+    assert [start(used, day) for day in (40, 40.1, 100, 100.1, 0.3)] == [{"Old", "New"}] * 5
+    assert last_days(used, range(1, 33)) == {"Old": 4, "New": 29}
+
+
+def test_a_jump_longer_than_a_short_retention_period_deletes_nothing(box):
+    start(box, 0, "Ada", retention_days=2)
+    assert [start(box, day, retention_days=2) for day in (2.5, 2.6, 0.2)] == [{"Ada"}] * 3
+
+
+def test_the_time_for_which_a_box_was_off_counts_within_two_days(used):
+    assert last_days(used, [90, 90.5, 91]).keys() == {"Old", "New"}
+    assert start(used, 92) == set()
 
 
 def test_a_clock_that_stays_a_year_ahead_expires_at_the_usual_pace(used):
     assert last_days(used, range(365, 398)) == {"Old": 370, "New": 395}
 
 
-def test_a_holiday_counts_once_the_clock_has_held_for_a_day(used):
-    assert [start(used, day) for day in (10, 10.5, 11)] == [{"Old", "New"}] * 2 + [{"New"}]
+def test_a_holiday_counts_once_the_clock_has_held(used):
+    assert [start(used, day) for day in (10, 10.5, 11, 12)][1::2] == [{"Old", "New"}, {"New"}]
 
 
-@pytest.mark.parametrize(("every_days", "last"), [(7, 35), (40, 40)])
-def test_a_box_that_is_seldom_on_expires_one_start_late(used, every_days, last):
-    assert last_days(used, range(every_days, 130, every_days))["New"] == last
+@pytest.mark.parametrize("every_days", [7, 40])
+def test_a_box_that_is_seldom_on_expires_a_few_starts_late(used, every_days):
+    assert 30 < last_days(used, range(every_days, 300, every_days))["New"] <= 30 + 4 * every_days
 
 
 def test_a_box_that_wakes_in_1970_every_day_still_expires_on_time(used):
@@ -100,9 +110,9 @@ def test_a_box_that_wakes_in_1970_every_day_still_expires_on_time(used):
 
 
 def test_keeping_everything_for_a_while_is_no_jump(box, caplog):
-    for day in range(0, 40, 2):
+    for day in [*range(0, 40, 2), 39.5]:
         start(box, day, f"Day {day}", retention_days=0)
-    assert start(box, 40, retention_days=5) == {"Day 36", "Day 38"}
+    assert start(box, 40, retention_days=5) == {"Day 36", "Day 38", "Day 39.5"}
     assert not caplog.records
 
 

@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -6,10 +7,11 @@ import pytest
 import edgeface
 from edgeface.errors import EdgefaceError
 from edgeface.model import model as model_module
-from edgeface.people.store import read_earlier
 
 
-@pytest.mark.parametrize("read", [edgeface.Model.open, edgeface.inspect, read_earlier])
+@pytest.mark.parametrize(
+    "read", [edgeface.Model.open, edgeface.inspect, partial(edgeface.forget, "Ann")]
+)
 @pytest.mark.parametrize(
     ("size", "ends_as_a_model", "message"),
     [

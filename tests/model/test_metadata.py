@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.model.metadata import FORMAT, SavedPhoto, clean_name, digest, person_id
+from edgeface.model.metadata import FORMAT, clean_name, digest
 from edgeface.model.model import Model
 from edgeface.model.model_file import export, unpack
 from edgeface.model.normalisation import Normalisation
@@ -44,12 +44,8 @@ view_sets = st.builds(
 galleries = st.builds(
     Gallery,
     encoder=st.just(ENCODER),
-    folder=st.dictionaries(names, view_sets, max_size=4),
-    enrolled=st.dictionaries(names | st.just("Ada"), view_sets, max_size=4),
+    folder=st.dictionaries(names | st.just("Ada"), view_sets, max_size=4),
     rejected=st.dictionaries(st.just("Ada"), view_sets),
-    retired=st.sets(names.map(person_id), max_size=3),
-    saved=st.lists(st.builds(SavedPhoto), max_size=2),
-    strangers=st.integers(0, 10**6),
 )
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
@@ -73,17 +69,16 @@ def test_any_gallery_survives_the_file(gallery):
     contents = gallery.contents()
     content = export(contents)
     assert Model(content).metadata == contents.metadata
-    assert Model(content).names == gallery.names
-    assert export(Gallery.of(unpack(content, "it")).contents()) == content
+    assert Model(content).names == sorted(gallery.folder)
+    assert export(unpack(content, "it")) == content
 
 
 @given(st.text(st.characters(), max_size=20))
-def test_a_name_is_refused_or_is_clean_text_with_a_topic_safe_id(text):
+def test_a_name_is_refused_or_is_clean_text(text):
     if is_name(text):
         name = clean_name(text)
         assert name == clean_name(name) == clean_name(unicodedata.normalize("NFD", text))
         assert printable(name) == name
-        assert len(bytes.fromhex(person_id(name))) == 8
     assert len(printable(text).encode().decode().splitlines()) <= 1
 
 

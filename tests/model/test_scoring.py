@@ -7,7 +7,6 @@ from edgeface.model.cohort import Cohort
 from edgeface.model.model_file import export, unpack
 from edgeface.model.normalisation import Conditions, Normalisation
 from edgeface.model.scoring import Scorer
-from edgeface.people.gallery import Gallery
 
 STRETCHED = Normalisation(conditions=Conditions(dimensions=2, stretch=(0.8, 0.5)))
 X, Y, Z, W = np.eye(4)
@@ -21,7 +20,7 @@ def scores(gallery, *embeddings):
     """The model's scores, which must be the ones that `train` checks photos with."""
     contents, faces = stored(gallery), np.array(embeddings, np.float32)
     found = contents.load().run(faces)[1]
-    if gallery.names and not gallery.rejected:
+    if gallery.folder and not gallery.rejected:
         assert Scorer(gallery.encoder.info)(faces, *contents.templates()) == pytest.approx(
             found, abs=1e-5
         )
@@ -88,8 +87,8 @@ def test_an_empty_gallery_gives_no_scores():
 
 
 def test_any_one_view_can_be_taken_out_of_a_stored_model():
-    gallery = Gallery.of(stored(gallery_of(4, A=views(X, Y, Z))))
-    gallery.folder["A"] = gallery.folder["A"][[0, 2]]
+    gallery = gallery_of(4, A=views(X, Y, Z))
+    gallery.folder["A"] = stored(gallery).views[[0, 2]]
     assert scores(gallery, X, Y).ravel() == pytest.approx([0.5**0.5, 0])
 
 
@@ -97,13 +96,6 @@ def test_a_rejected_face_loses_that_name_and_the_person_keeps_it():
     gallery = gallery_of(4, A=views(W), B=views(X), C=views(Y))
     lookalike, him_again, herself = [0.6, 0.8, 0, 0], [0.55, 0.6, 0.58, 0], [0.8, 0.1, 0.59, 0]
     gallery.rejected = {"B": views(lookalike, W), "A": views(Z)}
-    found = scores(Gallery.of(stored(gallery)), lookalike, him_again, herself)
+    found = scores(gallery, lookalike, him_again, herself)
     assert (found[:2, 1] < PLAIN.reject_score()).all()
     assert (found[2, 1], found[0, 2]) == pytest.approx((0.8, 0.8))
-
-
-def test_an_id_outlives_a_change_of_name():
-    gallery = Gallery.of(stored(gallery_of(4, Ann=views(X))))
-    first = gallery.id_of("Ann")
-    gallery.folder["Anna"], gallery.ids["Anna"] = gallery.folder.pop("Ann"), gallery.ids.pop("Ann")
-    assert [(p.name, p.id) for p in stored(gallery).load().people] == [("Anna", first)]

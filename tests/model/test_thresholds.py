@@ -6,14 +6,14 @@ from galleries import GOOD, PLAIN
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgeface.model.metadata import Person, person_id
+from edgeface.model.metadata import Person
 from edgeface.model.verdict import DecisionRule
 from edgeface.vision.quality import Quality
 
 
 def judge(*scores, enrolled=({"folder_views": 1},), thresholds=PLAIN, scale=1, **quality):
     """`enrolled` says how the people were, in turn."""
-    people = [Person(id=person_id(""), name="A", **how) for how in enrolled] * len(scores)
+    people = [Person(id="0" * 16, name="A", **how) for how in enrolled] * len(scores)
     rule, scores = DecisionRule(thresholds, people[: len(scores)]), np.array(scores, np.float32)
     return rule.match(np.zeros(2, np.float32), scores, replace(GOOD, **quality), scale)
 

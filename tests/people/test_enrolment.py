@@ -1,3 +1,4 @@
+import hashlib
 import logging
 import shutil
 import stat
@@ -12,9 +13,8 @@ from edgeface.cli.forget import forget as forget_command
 from edgeface.encoders.built_in import BUILT_IN_COMPENSATIONS
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.media.frame import BgrPicture, Frame
-from edgeface.model.metadata import person_id
+from edgeface.model.model_file import unpack
 from edgeface.people.report import UnusablePhotosError
-from edgeface.people.store import read_earlier
 from tools.support.rig.mjpeg import mjpeg_camera
 
 
@@ -51,12 +51,12 @@ def test_enrolling_creates_the_model(model, studio, eileen_jpg, command):
 
 
 def test_enrolling_leaves_the_others_as_they_were(trained, studio, eileen_jpg):
-    before = read_earlier(trained).views.vectors
+    before = unpack(trained.read_bytes(), "it").views.vectors
     assert views(edgeface.enroll("Eileen", eileen_jpg, model=trained)) == {
         "Eileen": (0, 1),
         "Grace": (3, 0),
     }
-    assert (read_earlier(trained).views.vectors[1:] == before).all()
+    assert (unpack(trained.read_bytes(), "it").views.vectors[1:] == before).all()
     assert studio.who(trained) == ("Grace", "Eileen")
 
 
@@ -71,6 +71,7 @@ def test_enrolling_leaves_the_others_as_they_were(trained, studio, eileen_jpg):
         ("x" * 201, {}, "1 to 200 characters"),
         ("../Ada", {"save": "photos"}, "cannot name a folder"),
         ("..", {"save": "photos"}, "cannot name a folder"),
+        ("Ada", {"save": "photos", "no_pictures": True}, "contradict"),
         ("Ada", {"files": []}, "give photos or clips"),
     ],
 )
@@ -96,7 +97,8 @@ def test_another_persons_photo_is_not_added_unless_forced(
     edgeface.train(photos, model, embedder=embedder)
     with pytest.raises(UnusablePhotosError, match="if it is them, add --force"):
         edgeface.enroll("Grace", eileen_jpg, model=model, add=True)
-    report = edgeface.enroll("Grace", [photos / "Grace", eileen_jpg], model=model, add=True)
+    again = studio.save(photos.parent / "again.jpg", studio.take(studio.grace, 2))
+    report = edgeface.enroll("Grace", [again, eileen_jpg], model=model, add=True)
     assert views(report) == {"Grace": (1, 1)}
     assert [(note.kind, note.file) for note in report.notes] == [("doubtful_photo", eileen_jpg)]
     assert studio.who(model) == ("Grace", None)
@@ -152,36 +154,28 @@ def test_training_keeps_the_enrolled_and_drops_who_left_the_folder(
 
 
 @pytest.mark.parametrize("change", [{"compensation": BUILT_IN_COMPENSATIONS[1]}, {"fit": True}])
-@pytest.mark.parametrize("bad_photo", [False, True])
-def test_a_new_encoder_may_not_lose_an_enrolled_person(
-    trained, photos, studio, eileen_jpg, change, bad_photo
+def test_a_new_encoder_may_not_lose_someone_who_has_no_picture(
+    trained, photos, studio, eileen_jpg, change
 ):
-    edgeface.enroll("Eileen", eileen_jpg, model=trained)
+    edgeface.enroll("Eileen", eileen_jpg, model=trained, no_pictures=True)
     studio.save(photos / "Hopper.jpg", studio.grace)
-    if bad_photo:
-        studio.save(photos / "Eileen.jpg", studio.wall)
     before = trained.read_bytes()
-    with pytest.raises(EdgefaceError, match=r"would lose Eileen|no usable photo of Eileen"):
-        edgeface.train(photos, trained, force=bad_photo, **change)
+    with pytest.raises(EdgefaceError, match="would lose views of Eileen"):
+        edgeface.train(photos, trained, **change)
     assert trained.read_bytes() == before
 
 
-def test_saved_views_carry_a_person_over_to_a_new_encoder(trained, photos, studio, tmp_path):
+def test_a_saved_picture_is_the_same_view_until_the_person_is_forgotten(
+    trained, photos, studio, tmp_path
+):
     corner = studio.save(tmp_path / "corner.jpg", studio.eileen[40:, 60:])
     edgeface.enroll("Eileen", corner, model=trained, save=photos)
     [saved] = (photos / "Eileen").iterdir()
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert views(edgeface.train(photos, trained))["Eileen"] == (0, 1)
     report = edgeface.train(photos, trained, compensation=BUILT_IN_COMPENSATIONS[1])
-    assert kinds(report) == {("encoder", None), ("rebuilt", "Eileen")}
+    assert kinds(report) == {("encoder", None), ("kept", None)}
     assert studio.who(trained) == ("Grace", "Eileen")
-    edgeface.enroll("Eileen", corner, model=trained, add=True)
-    assert views(edgeface.train(photos, trained, compensation=BUILT_IN_COMPENSATIONS[1]))[
-        "Eileen"
-    ] == (
-        1,
-        1,
-    )
     edgeface.forget("Eileen", trained)
     assert not (photos / "Eileen").exists()
 
@@ -196,7 +190,7 @@ def test_a_forgotten_person_stays_forgotten_until_restored(trained, photos, stud
     result = command(forget_command, "Grace", "-m", trained)
     assert "edgeface dashboard --erase Grace" in result.stdout
     assert b"Grace" not in trained.read_bytes()
-    assert read_earlier(trained).metadata.retired == (person_id("Grace"),)
+    assert hashlib.sha256(b"Grace").hexdigest()[:16].encode() not in trained.read_bytes()
     [face] = edgeface.identify(studio.grace, trained)
     assert (face.state, face.score) == ("stranger", None)
     for compensation in ("scfa", "scwad"):
@@ -227,16 +221,33 @@ def test_forgetting_an_unknown_name_suggests_the_right_one(trained, tmp_path):
     assert not (tmp_path / "absent").exists()
 
 
-def test_a_fitted_model_refuses_both_changes(photos, model, studio, eileen_jpg):
+def test_a_fitted_model_is_fitted_again_at_each_change(photos, model, studio, eileen_jpg):
     for number in range(3):
         studio.save(photos / "Grace" / f"{number}.jpg", studio.take(studio.grace, number))
         studio.save(photos / "Eileen" / f"{number}.jpg", studio.take(studio.eileen, number))
     report = edgeface.train(photos, model, fit=True, pixels=4000)
     assert views(report) == {"Eileen": (3, 0), "Grace": (3, 0)}
-    with pytest.raises(EdgefaceError, match="edgeface train --fit"):
-        edgeface.enroll("Ada", eileen_jpg, model=model)
-    with pytest.raises(EdgefaceError, match="edgeface train --fit"):
+    first = edgeface.Model.open(model).metadata.encoder.id
+    edgeface.rename("Eileen", "Collins", model)
+    assert edgeface.Model.open(model).metadata.encoder.id == first
+    report = edgeface.enroll("Collins", studio.take(studio.eileen, 4), model=model, add=True)
+    assert (views(report)["Collins"], studio.who(model)) == ((3, 1), ("Grace", "Collins"))
+    assert edgeface.Model.open(model).metadata.encoder.id != first
+    assert edgeface.inspect(model).mask.sum() == 4000
+    with pytest.raises(EdgefaceError, match="needs two people"):
         edgeface.forget("Grace", model)
+    alone = shutil.copy(model, model.with_name("alone.onnx"))
+    with pytest.raises(EdgefaceError, match="needs pictures of Collins, Grace"):
+        edgeface.enroll("Collins", eileen_jpg, model=alone, add=True)
+
+
+def test_an_image_in_memory_enrols_as_its_file_does(model, studio):
+    report = edgeface.enroll("Grace", studio.grace, model=model)
+    assert (views(report), studio.who(model)) == ({"Grace": (0, 1)}, ("Grace", None))
+    report = edgeface.enroll("Eileen", [studio.eileen, studio.wall], model=model)
+    assert "no face was found in image 2" in " ".join(map(str, report.notes))
+    with pytest.raises(EdgefaceError, match="uint8"):
+        edgeface.enroll("Ada", studio.grace / 255, model=model)
 
 
 def test_an_embedder_model_grows_from_enrolments(data, model, photos, studio, eileen_jpg, trained):
@@ -244,7 +255,7 @@ def test_an_embedder_model_grows_from_enrolments(data, model, photos, studio, ei
     edgeface.enroll("Eileen", eileen_jpg, model=other, embedder=network)
     edgeface.enroll("Grace", photos, model=other)
     assert studio.who(other) == ("Grace", "Eileen")
-    assert views(edgeface.train(photos, other, embedder=network))["Grace"] == (1, 1)
+    assert views(edgeface.train(photos, other, embedder=network))["Grace"] == (0, 1)
     assert edgeface.inspect(other, eileen_jpg, out=other.with_suffix(".png")).mask is None
     with pytest.raises(WrongCallError, match="has another encoder"):
         edgeface.enroll("Eileen", eileen_jpg, model=trained, embedder=network)

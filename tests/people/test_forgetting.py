@@ -1,47 +1,39 @@
 import os
 import pwd
+import random
 import shutil
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import sites
 from full_disk import no_room_past
+from pages import jpeg
+from sites import all_bytes, ids, left_of, pieces, traces_of, visitors
 from terminal import answering
 from wire import until
 
 import edgeface
 from edgeface.cli.forget import forget as forget_command
 from edgeface.errors import EdgefaceError
-from edgeface.events.site import Visit
-from edgeface.files import file_id
-from edgeface.history.database import (
-    Snapshot,
-    create_history,
-    default_history_path,
-    open_history,
-    save,
-)
-from edgeface.history.erasure import visits_by_model
-from edgeface.history.search import Query, search
+from edgeface.history.database import default_history_path, store_of
+from edgeface.people.changes import changing
+from edgeface.people.views import View
 from edgeface.web.server import serve_dashboard
 from tools.support.rig.device import Device
 from tools.support.rig.mjpeg import mjpeg_camera
 from tools.support.rig.scene import swaying
 
 
-def seen(name, model, path=None, jpeg=b"a face"):
-    """A history with one more visit, named by this model."""
-    create_history(path := path or default_history_path())
-    fields = {"state": "known", "name": name, "cause": "gone", "model_file": file_id(model)}
-    visit = Visit(time.time_ns(), "box", "door", 1e9, 1e9, True, **fields)
-    with open_history(path) as database:
-        save(database, [visit, Snapshot(visit.id, jpeg)])
+def seen(name, model, path=None, **fields):
+    """A history outside the store with one more visit, named by this model."""
+    sites.seen(path := path or default_history_path(), name, model, **fields)
     return path
 
 
 def holds(history, name):
-    return any(name.encode() in file.read_bytes() for file in history.parent.iterdir())
+    return name.encode() in all_bytes(history.parent)
 
 
 def test_forgetting_erases_the_models_history_and_may_be_repeated(trained):
@@ -61,18 +53,20 @@ def test_a_scratch_copy_takes_only_its_own_visits_and_no_saved_view(
     path = seen("Eileen", trained)
     said = command(forget_command, "Eileen", "-m", scratch).stdout
     assert f"Kept 1 visit of Eileen in {path}" in said
-    assert f"which belongs to {trained}" in said
     assert edgeface.Model.open(scratch).names == ["Grace"]
-    assert visits_by_model(path, "Eileen") == {file_id(trained): 1}
+    assert visitors(path) == ["Eileen"]
     assert len([*(photos / "Eileen").iterdir()]) == 1
     edgeface.forget("Eileen", scratch, force=True)
     assert not holds(path, "Eileen")
 
 
-def test_a_model_that_was_moved_still_deletes_its_saved_views(trained, photos, eileen_jpg):
+def test_a_model_that_was_renamed_takes_its_store_along_and_deletes_its_saved_views(
+    trained, photos, eileen_jpg
+):
     edgeface.enroll("Eileen", eileen_jpg, model=trained, save=photos)
     edgeface.forget("Eileen", trained.rename(trained.with_name("moved.onnx")))
     assert not (photos / "Eileen").exists()
+    assert not store_of(trained).exists()
 
 
 @pytest.mark.parametrize(("answer", "kept"), [("y", False), ("", True)])
@@ -84,17 +78,12 @@ def test_a_terminal_is_asked_about_another_models_visits(trained, monkeypatch, a
     assert (holds(path, "Grace"), edgeface.Model.open(trained).names) == (kept, [])
 
 
-def test_a_released_history_is_erased_when_it_is_named_and_keeps_its_schema(tmp_path):
+def test_a_released_history_is_erased(tmp_path):
     released = shutil.copytree(Path(__file__).parents[1] / "released", tmp_path / "released")
     (path := default_history_path()).parent.mkdir(parents=True)
     shutil.copy(released / "history-1.sqlite", path)
-    notes = edgeface.forget("Stripës", released / "model-1.onnx").notes
-    assert "edgeface dashboard --erase" in notes[-1].text
-    assert holds(path, "Stripës")
-    edgeface.forget("Stripës", released / "model-1.onnx", history=path)
-    assert not holds(path, "Stripës")
-    with open_history(path) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+    edgeface.forget("Stripës", released / "model-1.onnx")
+    assert (holds(path, "Stripës"), visitors(path)) == (False, [None, None])
 
 
 def test_someone_whom_train_dropped_is_erased_or_the_user_is_told_where(trained, tmp_path):
@@ -123,27 +112,67 @@ def test_on_a_full_disk_nothing_is_deleted(trained, photos, eileen_jpg, full):
     before, size = trained.read_bytes(), trained.stat().st_size
     path = seen("Eileen", trained, jpeg=b"x" * (4 * size if full == "history" else 1))
     room = 2 * size if full == "history" else size // 2
-    with no_room_past(room), pytest.raises(EdgefaceError, match=f"{full}|site.onnx"):
+    with no_room_past(room), pytest.raises(EdgefaceError, match="free space"):
         edgeface.forget("Eileen", trained)
     assert trained.read_bytes() == before
-    assert visits_by_model(path, "Eileen").total() == len([*(photos / "Eileen").iterdir()]) == 1
+    assert len(visitors(path)) == len([*(photos / "Eileen").iterdir()]) == 1
 
 
-def test_nothing_comes_back_of_someone_forgotten_just_as_they_are_named(trained, grace):
-    path = default_history_path()
-
-    def rows():
-        with open_history(path) as database:
-            return search(database, Query(), 100)
-
+@pytest.mark.parametrize("has_model", [False, True])
+def test_nothing_is_kept_of_the_stay_in_which_someone_is_forgotten(trained, grace, has_model):
+    path = store_of(trained) if has_model else default_history_path()
     with (
         mjpeg_camera(list(swaying(grace, 20, (320, 240))), 5) as port,
         Device(f"http://127.0.0.1:{port}/video", "-m", trained, "--snapshots") as device,
-        serve_dashboard([device.address], history=path, port=0),
+        serve_dashboard([device.address], model=trained if has_model else None, port=0),
     ):
-        device.wait_for(lambda event: event["type"] == "identified")
+        until(lambda: visitors(path) == ["Grace"])
         edgeface.forget("Grace", trained)
         device.wait_for(lambda event: event.get("cause") == "model")
-        until(lambda: any(row.state == "stranger" for row in rows()))
-    assert [row.state for row in rows()] == ["stranger"]
+        device.wait_for(lambda event: event["type"] == "stranger")
+        device.listen(1)
+    assert visitors(path) == []
     assert not holds(path, "Grace")
+    assert b"JFIF" not in all_bytes(path.parent)
+
+
+def test_unnamed_visits_with_their_face_go_too_wherever_they_are(model, photos, studio, eileen_jpg):
+    edgeface.train(photos, model)
+    edgeface.enroll("Eileen", eileen_jpg, model=model)
+    hers, other = jpeg(studio.take(studio.eileen, 2)), jpeg(studio.take(studio.grace, 2))
+    for history in (store_of(model), default_history_path()):
+        seen(None, model, history, jpeg=hers), seen(None, model, history, jpeg=other)
+    notes = edgeface.forget("Eileen", model).notes
+    assert sum("1 unnamed visit with their face" in note.text for note in notes) == 2
+    for history in (store_of(model), default_history_path()):
+        assert left_of([*pieces(hers), *pieces(other)], history.parent) == pieces(other)
+
+
+def test_a_door_with_an_old_model_cannot_bring_their_visits_back(trained, eileen_jpg):
+    edgeface.enroll("Eileen", eileen_jpg, model=trained)
+    before = ids(trained)
+    edgeface.rename("Eileen", "Grace", trained, merge=True)
+    edgeface.forget("Grace", trained)
+    sites.rows(trained, "DELETE FROM barred")
+    for name, person in before.items():
+        seen(name, trained, store_of(trained), person=person)
+    assert visitors(store_of(trained)) == []
+
+
+def test_no_stale_copy_stays_in_a_store_whose_rows_have_moved_between_pages(trained):
+    dice, names = random.Random(0), [f"Person {number:03} Quixote" for number in range(300)]
+    with changing(trained) as store:
+        people = [store.add_person(name) for name in names]
+        for turn in range(3000):
+            vector = np.random.default_rng(turn).standard_normal(store.encoder.info.dimensions)
+            view = View(
+                np.float32(vector / np.linalg.norm(vector)),
+                portrait_jpeg=dice.randbytes(dice.randrange(1000, 9000)),
+            )
+            store.put_view(people[turn] if turn < 300 else dice.choice(people), view, "page")
+    traces = [trace for name in names[::20] for trace in traces_of(trained, name)]
+    with changing(trained) as store:
+        store.delete_views(view for view in store.views("id > 310") if dice.random() < 0.6)
+    for name in names[::20]:
+        edgeface.forget(name, trained)
+    assert left_of(traces, trained.parent) == []

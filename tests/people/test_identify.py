@@ -7,10 +7,10 @@ import numpy as np
 import pillow_heif
 import pytest
 from PIL import Image
+from sites import ids
 
 import edgeface
 from edgeface.cli.identify import identify as identify_command
-from edgeface.model.metadata import person_id
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,11 @@ def test_json_has_one_line_for_each_image_in_order(tmp_path, grace_model, studio
     assert known["file"] == files[0]
     [face] = known["faces"]
     assert face.keys() == {"state", "person", "name", "score", "reason", "box", "eyes"}
-    assert (face["state"], face["name"], face["person"]) == ("known", "Grace", person_id("Grace"))
+    assert (face["state"], face["name"], face["person"]) == (
+        "known",
+        "Grace",
+        ids(grace_model)["Grace"],
+    )
     (x, y, width, height), ((left_x, left_y), (right_x, _)) = face["box"], face["eyes"]
     assert x < left_x < right_x < x + width
     assert y < left_y < y + height / 2

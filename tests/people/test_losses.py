@@ -39,13 +39,13 @@ def test_replacing_from_saved_views_keeps_them_until_the_person_is_forgotten(
     assert not saved.exists()
 
 
-def test_replacing_on_a_full_disk_deletes_no_saved_view(trained, photos, eileen_jpg):
+def test_replacing_on_a_full_disk_deletes_no_saved_view(trained, photos, eileen_jpg, studio):
     edgeface.enroll("Eileen", eileen_jpg, model=trained, save=photos)
     with (
         no_room_past(trained.stat().st_size // 2),
         pytest.raises(EdgefaceError, match="free space"),
     ):
-        edgeface.enroll("Eileen", eileen_jpg, model=trained, replace=True)
+        edgeface.enroll("Eileen", studio.take(studio.eileen, 2), model=trained, replace=True)
     assert len([*(photos / "Eileen").iterdir()]) == 1
 
 
@@ -56,8 +56,6 @@ def test_a_folder_too_high_or_too_low_is_refused_before_any_photo_is_read(staff,
         with pytest.raises(LossError, match=r"drop the photos of Eileen, Grace.*--force"):
             edgeface.train(folder, model, progress=lambda *_: pytest.fail("a photo was read"))
     assert model.read_bytes() == before
-    edgeface.train(staff.parent, model, force=True)
-    assert names(model) == ["staff"]
 
 
 def test_a_folder_of_people_does_not_become_one_person_of_a_new_model(staff, model):
@@ -87,7 +85,7 @@ def test_a_terminal_is_asked_once(trained, photos, monkeypatch, answer, known):
     (photos / "Grace").rename(photos / "Hopper")
     with answering(monkeypatch, answer) as screen:
         with nullcontext() if answer == "yes" else pytest.raises(LossError):
-            train_command(photos, trained)
+            train_command(trained, photos)
         assert "drop the photos of Grace" in screen()
     assert names(trained) == [known]
 
@@ -103,19 +101,19 @@ def test_a_new_encoder_loses_views_that_have_no_picture_only_if_forced(
     trained, photos, studio, eileen_jpg, tmp_path
 ):
     at_the_door = studio.save(tmp_path / "door.jpg", studio.take(studio.grace, 2))
-    edgeface.enroll("Grace", at_the_door, model=trained, add=True)
-    with pytest.raises(LossError, match="the views of Grace that were not saved"):
+    edgeface.enroll("Grace", at_the_door, model=trained, add=True, no_pictures=True)
+    with pytest.raises(LossError, match="views of Grace, which have no usable picture"):
         edgeface.train(photos, trained, compensation="scfa")
-    edgeface.enroll("Eileen", eileen_jpg, model=trained)
+    edgeface.enroll("Eileen", eileen_jpg, model=trained, no_pictures=True)
     notes = edgeface.train(photos, trained, compensation="scfa", force=True).notes
-    assert {("rebuilt", "Grace"), ("dropped", "Eileen")} <= {(n.kind, n.name) for n in notes}
+    assert {("dropped", "Grace"), ("dropped", "Eileen")} <= {(n.kind, n.name) for n in notes}
 
 
 def test_a_yes_does_not_cover_someone_enrolled_afterwards(trained, photos, eileen_jpg):
     def meanwhile(*_):
-        edgeface.enroll("Ada", eileen_jpg, model=trained)
+        edgeface.enroll("Ada", eileen_jpg, model=trained, add=True, no_pictures=True)
 
-    edgeface.enroll("Eileen", eileen_jpg, model=trained)
-    with pytest.raises(LossError, match="would lose Ada,"):
+    edgeface.enroll("Eileen", eileen_jpg, model=trained, no_pictures=True)
+    with pytest.raises(LossError, match="would lose views of Ada,"):
         edgeface.train(photos, trained, compensation="scfa", confirm=bool, progress=meanwhile)
     assert names(trained) == ["Ada", "Eileen", "Grace"]

@@ -1,45 +1,24 @@
 import shutil
-import time
-from dataclasses import replace
 
 import pytest
+from sites import ids, seen, visitors
 
 import edgeface
 from edgeface.cli.rename import rename as rename_command
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.events.site import Visit, first_id_at
-from edgeface.files import file_id
-from edgeface.history.database import (
-    BARRED_S,
-    create_history,
-    default_history_path,
-    lift_bars,
-    open_history,
-    save,
-)
-from edgeface.history.search import Query, search
-from edgeface.model.metadata import person_id
+from edgeface.history.database import default_history_path, store_of
 
 
 def people(model):
     return [(p.name, p.id, p.views) for p in edgeface.Model.open(model).people]
 
 
-def see(second, name, model):
-    """Record a visit, and give the names of all, the oldest first."""
-    fields = {"name": name, "person": person_id(name), "model_file": file_id(model)}
-    visit = Visit(first_id_at(second), "pi", "door", second, second, True, state="known", **fields)
-    create_history(path := default_history_path())
-    with open_history(path) as database:
-        save(database, [replace(visit, cause="gone")])
-        return [row.name for row in reversed(search(database, Query(), 100))]
-
-
 def test_a_rename_keeps_the_id_and_no_later_train_undoes_it(trained, photos, studio, command):
+    grace = ids(trained)["Grace"]
     said = command(rename_command, "Grace", "Amazing Grace", "-m", trained).stdout
     assert "Renamed Grace to Amazing Grace" in said
     edgeface.rename("Amazing Grace", "Hopper", trained)
-    renamed = [("Hopper", person_id("Grace"), 1)]
+    renamed = [("Hopper", grace, 1)]
     assert "Read Grace as Hopper" in edgeface.train(photos, trained).notes[0].text
     assert (people(trained), studio.who(trained)) == (renamed, ("Hopper", None))
 
@@ -66,14 +45,15 @@ def test_someone_forgotten_after_a_rename_does_not_return_from_their_old_folder(
 def test_a_merge_joins_views_and_saved_pictures_and_outlasts_train(trained, photos, studio):
     again = studio.save(photos.parent / "again.jpg", studio.take(studio.grace, 1))
     edgeface.enroll("Hopper", again, model=trained, save=photos)
+    hopper = ids(trained)["Hopper"]
     with pytest.raises(WrongCallError, match="add --merge"):
         edgeface.rename("Hopper", "Grace", trained)
     edgeface.rename("Grace", "Hopper", trained, merge=True)
     edgeface.train(photos, trained)
-    assert people(trained) == [("Hopper", person_id("Hopper"), 2)]
+    assert people(trained) == [("Hopper", hopper, 2)]
     edgeface.rename("Hopper", "Admiral", trained)
     edgeface.train(photos, trained)
-    assert people(trained) == [("Admiral", person_id("Hopper"), 2)]
+    assert people(trained) == [("Admiral", hopper, 2)]
     edgeface.forget("Admiral", trained)
     assert [entry.name for entry in photos.iterdir()] == ["Grace"]
 
@@ -103,30 +83,37 @@ def test_a_new_person_with_a_former_name_is_not_mixed_up_with_its_first_bearer(
 
 
 def test_a_rename_made_while_train_reads_is_kept(trained, photos):
+    grace = ids(trained)["Grace"]
     edgeface.train(photos, trained, progress=lambda *_: edgeface.rename("Grace", "Hopper", trained))
-    assert people(trained) == [("Hopper", person_id("Grace"), 1)]
+    assert people(trained) == [("Hopper", grace, 1)]
 
 
 def test_the_models_own_visits_follow_and_so_do_those_of_a_device_that_lags(trained, tmp_path):
-    scratch = shutil.copy(trained, tmp_path / "scratch.onnx")
-    see(1, "Grace", trained), see(2, "Grace", scratch)
+    def see(model):
+        seen(history, "Grace", model, person=grace)
+        return visitors(history)
+
+    scratch, history = shutil.copy(trained, tmp_path / "scratch.onnx"), default_history_path()
+    grace = ids(trained)["Grace"]
+    see(trained), see(scratch)
     *_, kept = edgeface.rename("Grace", "Hopper", trained).notes
     assert "Kept 1 visit of Grace" in kept.text
-    assert see(3, "Grace", trained) == ["Hopper", "Grace", "Hopper"]
-    edgeface.rename("Grace", "Hopper", trained, history=default_history_path())
-    assert see(4, "Grace", scratch) == ["Hopper"] * 4
-    edgeface.rename("Hopper", "Grace", trained, history=default_history_path())
-    assert see(5, "Grace", trained) == ["Grace"] * 5
+    assert visitors(history) == ["Hopper", "Grace"]
+    edgeface.rename("Grace", "Hopper", trained, history=history)
+    assert see(scratch) == ["Hopper"] * 3
+    edgeface.rename("Hopper", "Grace", trained, history=history)
+    assert see(trained) == ["Grace"] * 4
 
 
-def test_a_merged_name_is_soon_free_for_someone_else(trained, eileen_jpg):
+def test_a_merged_id_stays_merged_and_the_name_is_free_for_someone_else(
+    trained, eileen_jpg, studio
+):
     edgeface.enroll("Eileen", eileen_jpg, model=trained)
-    see(1, "Eileen", trained)
+    first = seen(store := store_of(trained), "Eileen", trained)
     edgeface.rename("Eileen", "Grace", trained, merge=True)
-    assert see(2, "Eileen", trained) == ["Grace", "Grace"]
-    with open_history(default_history_path()) as database:
-        lift_bars(database, time.time() + BARRED_S + 1)
-    assert see(3, "Eileen", trained) == ["Grace", "Grace", "Eileen"]
+    edgeface.enroll("Eileen", studio.take(studio.eileen, 2), model=trained)
+    seen(store, "Eileen", trained, person=first.person), seen(store, "Eileen", trained)
+    assert visitors(store) == ["Grace", "Grace", "Eileen"]
 
 
 def test_mistaken_renames_change_nothing(trained, eileen_jpg):

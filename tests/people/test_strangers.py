@@ -16,7 +16,7 @@ def calibrated(photos, model, studio):
 
 
 def test_later_changes_keep_the_calibration(calibrated, photos, model, eileen_jpg):
-    assert calibrated.strangers == 3
+    assert calibrated.encoder.strangers == 3
     for change in (
         lambda: edgeface.enroll("Eileen", eileen_jpg, model=model),
         lambda: edgeface.train(photos, model),
@@ -24,7 +24,7 @@ def test_later_changes_keep_the_calibration(calibrated, photos, model, eileen_jp
     ):
         change()
         now = edgeface.Model.open(model).metadata
-        assert (now.encoder.thresholds, now.strangers) == (calibrated.encoder.thresholds, 3)
+        assert (now.encoder.thresholds, now.encoder.strangers) == (calibrated.encoder.thresholds, 3)
 
 
 def test_a_new_encoder_drops_the_calibration_only_when_told_to(calibrated, photos, model):

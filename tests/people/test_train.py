@@ -11,7 +11,7 @@ from PIL import Image
 import edgeface
 from edgeface.cli.train import train as train_command
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.people import gallery
+from edgeface.people import store
 from edgeface.people.report import UnusablePhotosError
 
 
@@ -64,8 +64,8 @@ def test_a_name_reaches_the_events_intact(tmp_path, model, studio, command, file
 
 
 def test_every_spelling_of_a_name_on_disk_is_one_person(tmp_path, model, studio):
-    for file in ("Zoe\u0308/1.jpg", "Zo\u00eb/2.jpg", "Zo\u00eb.jpg"):
-        studio.save(tmp_path / "in" / file, studio.grace)
+    for number, file in enumerate(("Zoe\u0308/1.jpg", "Zo\u00eb/2.jpg", "Zo\u00eb.jpg")):
+        studio.save(tmp_path / "in" / file, studio.take(studio.grace, number))
     assert views(edgeface.train(tmp_path / "in", model)) == {"Zoë": 3}
 
 
@@ -264,7 +264,7 @@ def test_options_that_do_not_go_together_are_a_wrong_call(photos, model, options
 
 
 def test_too_many_people_are_refused_before_any_photo_is_read(photos, model, monkeypatch):
-    monkeypatch.setattr(gallery, "MAX_PEOPLE", 2)
+    monkeypatch.setattr(store, "MAX_PEOPLE", 2)
     (photos / "Ada").mkdir()
     (photos / "Bob").mkdir()
     with pytest.raises(EdgefaceError, match="3 people are over the limit of 2"):

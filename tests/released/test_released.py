@@ -10,16 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sites import rows, visitors
 from wire import ANY_PORT, next_of
 
 import edgeface
 from edgeface.events import Publisher, Subscriber
 from edgeface.events.keyring import add_subscriber
-from edgeface.history.database import create_history, open_history, resume
+from edgeface.history.database import create_history, open_history, store_of
 from edgeface.history.retention import DAY_S, clock_jump, expire
+from edgeface.history.saving import name_digest, resume
 from edgeface.history.search import Query, search, snapshot_of
-from edgeface.people.gallery import Gallery
-from edgeface.people.store import read_earlier
+from edgeface.people.changes import reading
 from edgeface.recordings.expectations import read_expectations
 from edgeface.runtime.settings import load_settings
 from tools.support.simulated import SimulatedCamera
@@ -57,8 +58,12 @@ def test_model_1_can_still_be_changed(released):
     model = edgeface.Model.open(released / "model-1.onnx")
     [person] = model.people
     assert (person.name, person.id) == ("Stripës", "921741e6cc0eb980")
-    assert (person.folder_views, person.enrolled_views, model.metadata.strangers) == (1, 3, 40)
-    assert (len(model.metadata.retired), len(model.metadata.saved)) == (2, 1)
+    assert (person.folder_views, person.enrolled_views, model.metadata.encoder.strangers) == (
+        1,
+        3,
+        40,
+    )
+    assert rows(released / "model-1.onnx", "SELECT count(*) FROM passed_over") == [(2,)]
     assert scores(model)[1] == pytest.approx([1], abs=0.02)
 
 
@@ -69,10 +74,31 @@ def test_model_2_keeps_its_views_rejections_and_renames(released):
         ("Stripës", "921741e6cc0eb980", 4, 0),
     ]
     assert scores(model).diagonal() == pytest.approx([1, 1], abs=0.02)
-    gallery = Gallery.of(read_earlier(path))
-    assert gallery.enrolled["Ramp"].sources[0].startswith("file:///photos/slope.png#")
-    assert gallery.present_names(["Slope"]) == {"Slope": "Ramp"}
-    assert (gallery.viewless, len(gallery.left_out)) == ({"Blank"}, 1)
+    with reading(path) as store:
+        assert store.names() == ["Blank", "Ramp", "Stripës"]
+        assert "slope.png" in [view.file for view in store.views_of("Ramp")]
+        assert store.views_of("Ramp")[0].filed_as == name_digest("Slope")
+        assert len(store.views("status = 'removed'")) == 1
+    assert edgeface.Model.open(path).people == model.people
+
+
+@pytest.mark.parametrize("source", ["model-3.onnx", "store-3.db", "backup-3.db"])
+def test_each_file_of_a_site_in_format_3_gives_its_people(released, tmp_path, source):
+    path = tmp_path / "site.onnx"
+    if source.startswith("backup"):
+        edgeface.restore(released / source, path)
+    else:
+        shutil.copy(released / source, path.with_suffix(Path(source).suffix))
+    edgeface.rename("Ramp", "Incline", path)
+    model = edgeface.Model.open(path)
+    assert [(p.name, p.id, p.views, p.rejected_views) for p in model.people] == [
+        ("Incline", "b6df79f81a02f508", 3, 1),
+        ("Stripës", "921741e6cc0eb980", 4, 0),
+    ]
+    assert scores(model).diagonal() == pytest.approx([1, 1], abs=0.02)
+    if not source.endswith("onnx"):
+        assert rows(path, "SELECT jpeg FROM pictures") == [(b"\xff\xd8 stands for a head",)]
+        assert visitors(store_of(path)) == ["Stripës", None, None]
 
 
 def test_keys_1_still_admit_their_subscriber_after_another_is_added(released):
@@ -87,19 +113,21 @@ def test_keys_1_still_admit_their_subscriber_after_another_is_added(released):
         assert next_of(heard, "arrived").face.track == 7
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_history_keeps_its_visits_snapshots_and_retention(released, version):
     create_history(path := released / f"history-{version}.sqlite")
     with open_history(path) as database:
         assert resume(database, None) == 0
-        rows = search(database, Query(), 10)
-        assert snapshot_of(database, rows[-1].id) == b"\xff\xd8 stands for a picture"
-    assert [(r.started, r.duration, r.camera, r.state, r.name, r.score, r.cause) for r in rows] == [
+        found = search(database, Query(), 10)
+        assert snapshot_of(database, found[-1].id) == b"\xff\xd8 stands for a picture"
+    assert [
+        (r.started, r.duration, r.camera, r.state, r.name, r.score, r.cause) for r in found
+    ] == [
         (1798761720, 0, "door", "unsure", None, None, "lost"),
         (1798761660, 2, "yard", "stranger", None, 0.125, "offline"),
         (1798761600, 4.5, "door", "known", "Stripës", 0.75, "gone"),
     ]
-    assert (rows[0].reason, rows[1].corrected, rows[2].person) == ("dark", 1, "921741e6cc0eb980")
+    assert (found[0].reason, found[1].corrected, found[2].person) == ("dark", 1, "921741e6cc0eb980")
 
 
 def test_history_1_learns_the_time_from_its_last_visit(released, monkeypatch):
@@ -108,7 +136,7 @@ def test_history_1_learns_the_time_from_its_last_visit(released, monkeypatch):
     for _start in range(2):
         create_history(path := released / "history-1.sqlite")
     with open_history(path) as database:
-        assert clock_jump(database, year_ahead) == 365 * DAY_S
+        assert clock_jump(database, year_ahead, 30) == 365 * DAY_S
 
 
 def test_history_2_remembers_a_jump_of_a_year(released):

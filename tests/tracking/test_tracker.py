@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeface.model.grading import grade
-from edgeface.model.metadata import Person, person_id
+from edgeface.model.metadata import Person
 from edgeface.model.verdict import Match
 from edgeface.rectangles import Box, RotatedSquare
 from edgeface.tracking.states import Signal
@@ -17,7 +17,7 @@ from edgeface.tracking.track import Observation
 from edgeface.tracking.tracker import Tracker
 from edgeface.vision.landmarks import FaceLandmarks
 
-PEOPLE = tuple(Person(id=person_id(name), name=name) for name in "AB")
+PEOPLE = tuple(Person(id=name.lower() * 16, name=name) for name in "AB")
 SAME_FACE = 0.6
 VIEW = grade(GOOD, PLAIN.limits)
 FACES = dict(zip("ABxy", np.eye(4, dtype=np.float32), strict=True))

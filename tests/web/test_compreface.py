@@ -14,16 +14,17 @@ import pytest
 from galleries import GOOD, PLAIN
 from manual import blocks, commands
 from pages import Client, form, jpeg, teaching_page
+from sites import rows
 from wire import dead_address, running, until
 
 import edgeface
 from edgeface.errors import WrongCallError
 from edgeface.model.metadata import Person
 from edgeface.model.verdict import DecisionRule
+from edgeface.people.changes import changing
 from edgeface.people.detect_photos import find_in_photo
 from edgeface.web.compreface.gate import MOST_REQUESTS
 from edgeface.web.compreface.recognition import similarities
-from edgeface.web.teaching.served_model import ServedModel
 
 KEY = "00000000-1111-2222-3333-444444444444"
 
@@ -85,7 +86,7 @@ def test_comprefaces_own_client(page, studio, eileen_jpg):
     ]
     subjects.add("Ada")
     assert (subjects.delete_all(), subjects.list()) == ({"deleted": 1}, {"subjects": []})
-    assert not [*page.model.with_suffix(".views").rglob("*.jpg")]
+    assert rows(page.model, "SELECT * FROM pictures") == []
 
 
 def test_double_takes_calls_on_the_manuals_set_up(studio, tmp_path):
@@ -198,7 +199,7 @@ def test_a_subject_is_one_person_however_it_is_spelt(page, studio, first, then):
     )
     assert {*call(page, "GET", "subjects")[1]["subjects"]} == {first, "Grace"}
     edgeface.forget(first, page.model)
-    assert studio.who(page.model) == ("Grace", None)
+    assert studio.who(page.exported()) == ("Grace", None)
 
 
 def test_spellings_sent_at_once_make_one_subject_whose_case_can_be_changed(page, studio):
@@ -227,12 +228,13 @@ def test_spellings_sent_at_once_make_one_subject_whose_case_can_be_changed(page,
     ],
 )
 def test_a_model_that_holds_several_spellings_has_one_subject(page, studio, method, path, left):
-    served = ServedModel(page.model)
     for number, name in enumerate(("Ann Lee", "other")):
         call(page, "POST", "faces", jpeg(studio.take(studio.eileen, number)), subject=name)
-    with served.editing() as (gallery, _):
-        gallery.enrolled["Ann\xa0Lee"] = gallery.enrolled.pop("other")
-        gallery.viewless.add("ann lee")
+    with changing(page.model) as store:
+        store.database.execute("UPDATE people SET name = 'Ann\xa0Lee' WHERE name = 'other'")
+        store.database.execute(
+            "UPDATE people SET listed = 1 WHERE id = ?", [store.add_person("ann lee")]
+        )
     assert call(page, "GET", "subjects")[1] == {"subjects": ["Ann Lee", "Grace"]}
     assert call(page, "GET", "faces", subject="ann lee")[1]["total_elements"] == 2
 
@@ -240,8 +242,8 @@ def test_a_model_that_holds_several_spellings_has_one_subject(page, studio, meth
     image = jpeg(studio.take(studio.eileen, 3)) if method == "POST" else None
     body = {"subject": "Bea"} if method == "PUT" else None
     assert call(page, method, path, image, body=body, **given)[0] < 300
-    assert served.now().gallery.names == [*left, "Grace"]
-    assert studio.who(page.model) == ("Grace", left[0] if left else None)
+    assert edgeface.Model.open(page.exported()).names == [*left, "Grace"]
+    assert studio.who(page.exported()) == ("Grace", left[0] if left else None)
 
 
 def test_parameters_may_be_fields_of_the_form(page, studio):
@@ -255,7 +257,7 @@ def test_parameters_may_be_fields_of_the_form(page, studio):
     assert [each["subject"] for each in face["subjects"]] == ["Zoë", "Grace"]
     assert send("DELETE", "faces", b"subject=Bob", {}) == (200, {"deleted": 0})
     assert send("DELETE", "faces", *form(subject="Zoë")) == (200, {"deleted": 1})
-    assert studio.who(page.model) == ("Grace", None)
+    assert studio.who(page.exported()) == ("Grace", None)
 
 
 def test_a_delete_that_is_not_understood_in_full_removes_nothing(page):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from pages import form, jpeg, teaching_page
+from sites import all_bytes, rows, views
 from wire import until
 
 import edgeface
@@ -22,14 +23,6 @@ def page(photos, model):
     shutil.rmtree(photos)
     with teaching_page(model) as client:
         yield client
-
-
-def views(model):
-    return {p.name: (p.views, p.rejected_views) for p in edgeface.Model.open(model).people}
-
-
-def all_bytes(folder):
-    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
 
 
 def faces_kept(page):
@@ -54,7 +47,7 @@ def test_a_lesson_names_like_visits_and_its_undoing_spares_what_others_did_since
     edgeface.enroll("A/B <i>", eileen_jpg, model=page.model, add=True)
     page.post("undo", token=lesson["undo"])
     assert (page.names(), views(page.model)["A/B <i>"]) == ([None] * 3, (1, 0))
-    assert not [*page.model.with_suffix(".views").rglob("*.jpg")]
+    assert len(rows(page.model, "SELECT * FROM pictures")) == 2
     assert "no longer" in page.post("undo", 400, token=lesson["undo"])
 
 
@@ -70,7 +63,7 @@ def test_a_wrong_face_meets_the_guard_and_not_this_person_takes_the_name_from_it
     assert studio.who(page.model) == ("Grace", "Grace")
 
     misnamed = page.visit(studio.take(studio.eileen, 2), "Grace")
-    rejection = page.post("not-this", visit=misnamed, name="Grace", visits=[])
+    rejection = page.post("not-this", visit=misnamed, name="Grace", visits=[], same=False)
     assert (page.names(), studio.who(page.model)) == (["Grace", None], ("Grace", None))
     page.post("undo", token=rejection["undo"])
     assert (page.names(), studio.who(page.model)) == (["Grace"] * 2, ("Grace", "Grace"))
@@ -91,15 +84,14 @@ def test_someone_forgotten_leaves_no_picture_vector_or_undoing(page, studio, tmp
     misnamed, other = page.visit(pictures[0], "Grace"), page.visit(pictures[1])
     until(lambda: len(faces_kept(page)) == 2)
     traces = [b"Eileen", *faces_kept(page), *(jpeg(each)[2000:2100] for each in pictures)]
-    lesson = page.post("this-is", visit=misnamed, name="Eileen", visits=[other])
+    lesson = page.post("this-is", visit=misnamed, name="Eileen", visits=[other], same=False)
     assert views(page.model) == {"Eileen": (1, 0), "Grace": (1, 1)}
     deletion = page.post("delete", visit=other)
 
-    edgeface.forget("Eileen", page.model, history=page.history)
+    edgeface.forget("Eileen", page.model)
     for change in (lesson, deletion):
         page.post("undo", 400, token=change["undo"])
     assert (page.names(), views(page.model)) == ([], {"Grace": (1, 0)})
-    assert not [*tmp_path.rglob("*.jpg")]
     assert [trace for trace in traces if trace in all_bytes(tmp_path)] == []
 
 
@@ -121,8 +113,7 @@ def test_uploads_meet_the_guard_and_the_limits_and_reach_no_temporary_file(
     status, done = page.upload("Eileen", large, jpeg(studio.wall), b"no photo")
     assert (status, done["added"], studio.who(page.model)) == (200, 1, ("Grace", "Eileen"))
     assert ["2.jpg" in done["notes"][0], "3.jpg is not a photo" in done["notes"][1]] == [True] * 2
-    [saved] = page.model.parent.rglob("*.jpg")
-    assert (saved.stat().st_size < 100_000, saved.stat().st_mode & 0o777) == (True, 0o600)
+    assert rows(page.model, "SELECT length(jpeg) < 50000 FROM pictures") == [(True,)] * 2
 
     before = page.model.read_bytes()
     assert page.upload("Eileen", jpeg(studio.grace)) == (
@@ -162,14 +153,14 @@ def test_what_a_newcomer_taught_survives_a_change_of_encoder(model, studio):
     for options in ({"compensation": "scfa"}, {}):
         edgeface.train(model.with_suffix(".views"), model, **options)
         assert studio.who(model) == (None, "Eileen")
-    edgeface.forget("Eileen", model)
-    assert not [*model.parent.rglob("*.jpg")]
 
 
 def test_a_released_model_and_history_can_be_shown_and_changed(tmp_path):
     released = Path(__file__).parents[1] / "released"
-    shutil.copy(released / "history-1.sqlite", tmp_path / "history.sqlite")
-    with teaching_page(Path(shutil.copy(released / "model-1.onnx", tmp_path))) as page:
+    model, history = (
+        Path(shutil.copy(released / f, tmp_path)) for f in ("model-1.onnx", "history-1.sqlite")
+    )
+    with teaching_page(model, history=history) as page:
         page.post("rename", name="Stripës", new="Bars")
         assert page.names() == ["Bars", None, None]
         person = page.get("person", name="Bars")
@@ -181,17 +172,16 @@ def test_a_released_model_and_history_can_be_shown_and_changed(tmp_path):
         assert views(page.model) == {"Bars": (3, 0), "Slope": (2, 0)}
 
 
-def test_a_fitted_model_is_shown_and_never_changed(model, photos, studio):
+def test_a_fitted_model_can_be_taught(model, photos, studio):
     studio.save(photos / "Eileen" / "1.jpg", studio.eileen)
     edgeface.train(photos, model, fit=True)
-    before = model.read_bytes()
     with teaching_page(model) as page:
-        assert (page.get("live")["model"]["fixed"], page.get("people")["total"]) == (True, 2)
-        visit = page.visit(studio.grace, "Grace")
-        for path in ("this-is", "not-this", "rename", "forget"):
-            assert "--fit" in page.post(path, 503, visit=visit, name="Grace", new="G", visits=[])
-        assert page.names() == ["Grace"]
-    assert model.read_bytes() == before
+        visit = page.visit(studio.take(studio.grace, 2))
+        lesson = page.post("this-is", visit=visit, name="Grace", visits=[])
+        assert (views(model)["Grace"], studio.who(model)) == ((2, 0), ("Grace", "Eileen"))
+        page.post("undo", token=lesson["undo"])
+        assert "needs two people" in page.post("forget", 503, name="Grace")
+        assert (views(model)["Grace"], page.names()) == ((1, 0), [None])
 
 
 def test_returning_strangers_are_grouped_until_their_snapshots_expire(
@@ -216,7 +206,7 @@ def test_the_built_in_encoder_offers_no_groups_and_a_damaged_model_is_said(page)
     assert page.get("live")["model"]["groups"] is False
     page.model.write_bytes(b"damaged")
     assert page.send("GET", "people")[0] == 503
-    assert "damaged" in page.get("live")["model"]["error"]
+    assert "damaged" in until(lambda: page.get("live")["model"]["error"])
 
 
 def test_without_a_model_the_page_loads_no_vision_library():

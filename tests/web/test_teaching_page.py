@@ -12,6 +12,7 @@ import pytest
 from manual import commands
 from pages import Client
 from playwright.sync_api import expect
+from sites import rows
 from staging import place, room
 from wire import EDGEFACE, PATIENCE_S, running, until
 
@@ -87,8 +88,8 @@ class Reader:
     def open_visit(self, camera, who=""):
         """The newest that has ended, and has a picture."""
         self.page.goto(f"{urljoin(self.url, '/')}#live")
-        rows = self.page.locator("#recent button", has_text=camera).filter(has_text=who)
-        rows.filter(has=self.page.locator("img:not([hidden])")).first.click()
+        visits = self.page.locator("#recent button", has_text=camera).filter(has_text=who)
+        visits.filter(has=self.page.locator("img:not([hidden])")).first.click()
 
     def next_names(self):
         """What the door and the yard call the next visits that begin under the model as it is."""
@@ -151,10 +152,14 @@ def test_from_nobody_enrolled_to_everyone_forgotten(site, studio, tmp_path):
     site.answer("It is them: use it anyway", "Added 1 view")
     site.open_visit("yard", name)
     site.press("Not this person")
-    site.answer("Take the name away", f"This is not {name}")
+    site.press("Take the name away")
+    expect(page.locator("#sheet .error")).to_contain_text("the one that was taught")
+    expect(page.locator("#sheet .pictures img")).not_to_have_js_property("naturalWidth", 0)
+    site.answer("Keep them", f"This is not {name}")
     assert site.next_names() == (name, None)
     site.person(name)
     expect(page.locator("#rejected li")).to_have_count(1)
+    page.reload()
     site.answer("Undo", "Undone")
     expect(page.locator("#rejected")).to_be_hidden()
     expect(page.locator("#views img").last).not_to_have_js_property("naturalWidth", 0)
@@ -170,7 +175,13 @@ def test_from_nobody_enrolled_to_everyone_forgotten(site, studio, tmp_path):
     page.get_by_label("Photos", exact=True).set_input_files(
         studio.save(tmp_path / "e.jpg", studio.eileen)
     )
-    site.answer("Add", "Added 1 view of Collins", "Collins")
+    page.get_by_label("Name", exact=True).fill("   ")
+    site.press("Add")
+    expect(page.locator("#sheet .error")).to_have_text("Type a name.")
+    page.get_by_label("Name", exact=True).fill("Collins")
+    site.press("Add")
+    expect(page.locator("#sheet .error")).to_contain_text("looks like Eileen")
+    site.answer("Collins is someone else", "Added 1 view of Collins")
     site.person("Eileen")
     site.press("Merge")
     page.locator(".chip", has_text="Collins").click()
@@ -200,7 +211,7 @@ def test_from_nobody_enrolled_to_everyone_forgotten(site, studio, tmp_path):
     site.press("Forget")
     site.answer("Forget for good", "Forgot Collins")
     expect(page.locator("#people-count")).to_have_text("0 people")
-    assert not [*site.model.with_suffix(".views").rglob("*.jpg")]
+    assert rows(site.model, "SELECT * FROM pictures") == []
     page.get_by_role("link", name="Roll").click()
     expect(page.locator("#seen-count")).to_have_text("0")
     assert not any(

@@ -28,7 +28,8 @@ from playwright.sync_api import Page, sync_playwright
 from edgeface.arrays import unit
 from edgeface.events import Event, ImageHeader, Publisher
 from edgeface.events.site import Visit, first_id_at
-from edgeface.history.database import create_history, open_history, save
+from edgeface.history.database import open_history, store_of, transaction
+from edgeface.history.saving import save
 from edgeface.media.bundled import PORTRAIT
 from edgeface.model.metadata import EncoderInfo
 from edgeface.runtime.jpegs import encode
@@ -70,11 +71,11 @@ def _add_faces(database: sqlite3.Connection, encoder: EncoderInfo, jpeg: bytes) 
     """As the dashboard would have left them, which for this many takes minutes."""
     dice = np.random.default_rng(0)
     newest = "SELECT id, person_id FROM visits ORDER BY id DESC LIMIT ?"
-    with database:
+    with transaction(database):
         for visit, person in database.execute(newest, [MOST_COMPARED]).fetchall():
             vector = unit(dice.standard_normal(encoder.dimensions, np.float32)).tobytes()
             group = None if person else int(dice.integers(STRANGERS))
-            database.execute("INSERT INTO snapshots VALUES (?, ?)", [visit, jpeg])
+            database.execute("INSERT INTO snapshots (id, jpeg) VALUES (?, ?)", [visit, jpeg])
             database.execute(
                 "INSERT INTO faces VALUES (?, ?, 0, ?, ?)", [visit, encoder.id, group, vector]
             )
@@ -182,10 +183,9 @@ def main() -> None:
     options = parser.parse_args()
     guests: queue.Queue[str] = queue.Queue()
     with ExitStack() as stack:
-        history = Path(stack.enter_context(tempfile.TemporaryDirectory()), "history.sqlite")
-        encoder = crowded_model(model := history.with_name("site.onnx"), options.embedder, PEOPLE)
+        model = Path(stack.enter_context(tempfile.TemporaryDirectory()), "site.onnx")
+        encoder, history = crowded_model(model, options.embedder, PEOPLE), store_of(model)
         head = cv2.resize(cv2.imread(str(PORTRAIT))[50:370, 100:420], (256, 256))
-        create_history(history)
         with open_history(history) as database:
             save(database, _past_visits(options.visits, options.cameras))
             _add_faces(database, encoder, encode(head))

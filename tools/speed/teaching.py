@@ -5,12 +5,13 @@ python -m tools.speed.teaching [--people 10 2000 10000] [--embedder sface]
 
 import argparse
 import base64
+import itertools
 import json
 import secrets
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,26 +24,31 @@ from edgeface.arrays import unit
 from edgeface.encoders.pretrained import load_embedder
 from edgeface.events import Publisher
 from edgeface.events.site import Visit, first_id_at
-from edgeface.history.database import Snapshot, open_history, save
+from edgeface.history.database import open_history, store_of
+from edgeface.history.saving import Snapshot, save
 from edgeface.media.bundled import PORTRAIT
 from edgeface.model.metadata import EncoderInfo
-from edgeface.model.view_set import ViewSet
-from edgeface.people.gallery import Gallery
-from edgeface.people.store import write_model
+from edgeface.people.changes import changing
+from edgeface.people.read_media import read_file
+from edgeface.people.views import View, ViewMaker
 from edgeface.runtime.jpegs import encode
 from edgeface.web.server import serve_dashboard
-from edgeface.web.teaching.extension import teaching
 
 VIEWS = 3
 REPEATS, CHANGES = 15, 3
 
 
 def crowded_model(path: Path, embedder: str, people: int) -> EncoderInfo:
-    """Its people's views are random."""
+    """Its people's views are random, and each has a picture of the usual size."""
     encoder, dice = load_embedder(embedder), np.random.default_rng(0)
     vectors = unit(dice.standard_normal((people, VIEWS, encoder.info.dimensions), np.float32))
-    folder = {f"Person {number}": ViewSet.of(own) for number, own in enumerate(vectors)}
-    write_model(path, Gallery(encoder, folder).contents())
+    [[face]] = read_file(PORTRAIT, ViewMaker(encoder.empty().load(), portraits=True)).people
+    with changing(path, create=True) as store:
+        store.set_encoder(encoder)
+        for number, own in enumerate(vectors):
+            person = store.add_person(f"Person {number}")
+            for vector in own:
+                store.put_view(person, View(vector, portrait_jpeg=face.portrait_jpeg), "folder")
     return encoder.info
 
 
@@ -61,12 +67,13 @@ def _print(what: str, times_ms: list[float]) -> None:
     print(f"{what:44} median {median:7.0f} ms, worst {max(times_ms):7.0f} ms", flush=True)
 
 
-def _measure(url: str, key: str, visit: int) -> None:
+def _measure(url: str, key: str, add_visit: Callable[[], int]) -> None:
     def ask(path: str, method: str = "GET", **given: object) -> Any:
         body, headers = json.dumps(given).encode(), {"X-Edgeface": "1", "x-api-key": key}
         request = Request(f"{url}api/{path}", body if given else None, headers, method=method)
         return json.load(urlopen(request))
 
+    visit = add_visit()
     image, api = base64.b64encode(PORTRAIT.read_bytes()).decode(), "v1/recognition"
     report("the People page", lambda: ask("people"))
     report("a search of people", lambda: ask("people?text=son+1"))
@@ -81,12 +88,21 @@ def _measure(url: str, key: str, visit: int) -> None:
     }
     times_ms: dict[str, list[float]] = {what: [] for what in changes}
     for _ in range(CHANGES):
+        visit = add_visit()
         for what, change in changes.items():
-            # Each counts until the page shows the new model.
-            times_ms[what].append(_timed(change) + _timed(lambda: ask("people")))
-        visit += 1
+            # Each counts until the API recognises with the new model.
+            recognise = partial(ask, f"{api}/recognize", "POST", file=image)
+            times_ms[what].append(_timed(change) + _timed(recognise))
     for what, each in times_ms.items():
         _print(what, each)
+
+
+def _add_visit(history: Path, head: bytes, ids: Iterator[int]) -> int:
+    now = time.time()
+    visit = Visit(next(ids), "box", "door", now, now, True, cause="gone")
+    with open_history(history) as database:
+        save(database, [visit, Snapshot(visit.id, head)])
+    return visit.id
 
 
 def main() -> None:
@@ -97,16 +113,14 @@ def main() -> None:
     head, now = encode(cv2.imread(str(PORTRAIT))[50:370, 100:420]), time.time()
     for people in options.people:
         with tempfile.TemporaryDirectory() as folder, Publisher("tcp://127.0.0.1:*") as device:
-            model, history, key = Path(folder, "site.onnx"), Path(folder, "h"), secrets.token_hex()
+            model, key = Path(folder, "site.onnx"), secrets.token_hex()
             crowded_model(model, options.embedder, people)
             print(f"{people} people, {model.stat().st_size / 1e6:.0f} MB")
-            extend, first = partial(teaching, model, api_key=key), first_id_at(now)
-            with serve_dashboard([device.address], history=history, port=0, extend=extend) as url:
-                with open_history(history) as database:
-                    for visit in range(first, first + CHANGES):
-                        seen = Visit(visit, "box", "door", now, now, True, cause="gone")
-                        save(database, [seen, Snapshot(visit, head)])
-                _measure(url, key, first)
+            history, first = store_of(model), first_id_at(now)
+            with serve_dashboard(
+                [device.address], model=model, history=history, port=0, api_key=key
+            ) as url:
+                _measure(url, key, partial(_add_visit, history, head, itertools.count(first)))
 
 
 if __name__ == "__main__":

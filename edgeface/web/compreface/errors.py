@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from edgeface.errors import WrongCallError
+from edgeface.people.rebuilding import FixedModelError
 from edgeface.web.exchange import explanation
 
 
@@ -41,6 +42,8 @@ def error_reply(error: Exception) -> Response:
         return JSONResponse(body, error.status_code, error.headers)
     if isinstance(error, ApiError):
         kind = error.code
+    elif isinstance(error, FixedModelError):
+        kind = Code.READ_ONLY
     elif isinstance(error, WrongCallError):
         kind = Code.WRONG_ARGUMENT
     else:

@@ -1,7 +1,6 @@
 """Who may use the API, and how many at once."""
 
 import re
-from pathlib import Path
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -30,8 +29,8 @@ def check_key(key: str) -> None:
         )
 
 
-def compreface_app(served: ServedModel, history: Path, key: str) -> ASGIApp:
-    router, guesses, at_work = Router(api_routes(served, history), False), Guesses(), 0
+def compreface_app(served: ServedModel, key: str) -> ASGIApp:
+    router, guesses, at_work = Router(api_routes(served), False), Guesses(), 0
 
     def admit(scope: Scope) -> None:
         client, in_path = scope["client"][0], _KEY_IN_PATH.match(scope["path"])

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 from starlette.concurrency import run_in_threadpool
@@ -34,8 +33,8 @@ class _Subject(BaseModel):
     subject: str
 
 
-def api_routes(served: ServedModel, history: Path) -> list[Route]:
-    faces, workers = FaceCollection(served, history), asyncio.Semaphore(_WORKERS)
+def api_routes(served: ServedModel) -> list[Route]:
+    faces, workers = FaceCollection(served), asyncio.Semaphore(_WORKERS)
 
     async def on_image(
         image: PhotoBytes, fields: Fields, act: Callable[[PhotoBytes, Options], object]
@@ -50,8 +49,8 @@ def api_routes(served: ServedModel, history: Path) -> list[Route]:
 
     async def compare(request: Request) -> Response:
         def act(image: PhotoBytes, options: Options) -> object:
-            example = faces.example(loaded := served.now(), request.path_params["image"])
-            return verify(image, loaded, options, *example)
+            example = faces.example(request.path_params["image"])
+            return verify(image, served.now(), options, *example)
 
         return reply(await on_image(*await image_call(request), act))
 

@@ -88,7 +88,7 @@ async function readSite() {
   live.drawLive(site);
   $('nav [href="#people"]').hidden = !site.model;
   $('nav [href="#strangers"]').hidden = !site.model?.groups;
-  $("#fitted").hidden = !site.model?.fixed;
+  for (const banner of document.querySelectorAll(".stand-in")) banner.hidden = !site.model?.stand_in;
   const days = site.retention_days;
   for (const line of document.querySelectorAll(".retention")) {
     setText(line, days ? `Visits are kept for ${counted(days, "day")}.` : "All visits are kept.");

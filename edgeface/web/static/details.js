@@ -67,14 +67,13 @@ function draw(visit) {
     setText($("dt", row), term);
     setText($("dd", row), fact);
   });
-  const changeable = site.model && !site.model.fixed;
-  const teachable = changeable && visit.snapshot_bytes;
+  const teachable = site.model && visit.snapshot_bytes;
   offer("#this-is", teachable, () => thisIs(visit));
   offer("#not-this", teachable && visit.name, () => notThisPerson(visit));
   offer("#delete", true, () => remove(visit));
   offer("#erase", visit.name, () => erase(visit.name));
   offer("#their-visits", visit.name, () => { location.hash = link({ view: "history", person: visit.name }); });
-  $("#no-picture").hidden = !changeable || teachable;
+  $("#no-picture").hidden = !site.model || teachable;
 }
 
 function offer(button, wanted, act) {

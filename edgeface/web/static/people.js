@@ -3,7 +3,7 @@
 import { $, fill, latestOnly, setText } from "./dom.js";
 import { addPhotos, drawPortrait, sighting } from "./person.js";
 import { here, link, remember } from "./place.js";
-import { get, site } from "./server.js";
+import { get } from "./server.js";
 import { counted } from "./words.js";
 
 const PAGE = 48;
@@ -33,7 +33,6 @@ export async function refresh() {
     $("a", card).href = link({ view: "person", name: person.name });
   });
   $("#more-people").hidden = found.people.length >= Math.min(found.total, MOST_CARDS);
-  $("#add-person").hidden = site.model?.fixed;
 }
 
 function browse(settings) {

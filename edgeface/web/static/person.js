@@ -4,7 +4,7 @@ import { $, fill, setPicture, setText } from "./dom.js";
 import { tell } from "./notice.js";
 import { here, link } from "./place.js";
 import { drawShortRow } from "./rows.js";
-import { address, change, get, site } from "./server.js";
+import { address, change, get } from "./server.js";
 import { openSheet } from "./sheet.js";
 import { lastSeen } from "./visit.js";
 import { counted, initials } from "./words.js";
@@ -40,7 +40,6 @@ export async function refresh() {
   $(".content", page).hidden = false;
   drawPortrait($(".profile", page), person);
   setText($(".seen", page), sighting(person));
-  $(".actions", page).hidden = site.model?.fixed;
   const [views, rejected] = [false, true].map((wanted) => person.rows.filter((row) => (row.origin === "rejected") === wanted));
   fill($("#views"), "#view", views, (row) => row.id, (tile, row) => drawView(tile, row, name, views.length > 1));
   fill($("#rejected ul"), "#view", rejected, (row) => row.id, (tile, row) => drawView(tile, row, name, true));
@@ -53,11 +52,11 @@ function drawView(tile, row, name, removable) {
   setPicture($("img", tile), address("view", { name, view: row.id }));
   setText($("b", tile), ORIGINS[row.origin]);
   setText($("small", tile), row.count > 1 ? `${row.count} views in one` : row.file ?? "");
-  $("button", tile).hidden = !removable || site.model?.fixed;
+  $("button", tile).hidden = !removable;
   const consequence = {
     rejected: `That face may be given the name ${name} again.`,
     page: "Its picture is deleted too. This cannot be undone.",
-    enrolled: "A picture that edgeface saved of it is deleted too. Your own files stay.",
+    enrolled: "Its picture is deleted too. Your own files stay.",
     folder: "Your photo stays where it is, and train leaves it out from now on.",
   };
   $("button", tile).onclick = () => openSheet({
@@ -69,16 +68,16 @@ function drawView(tile, row, name, removable) {
   });
 }
 
-async function upload(name, files, force) {
+async function upload(name, files, answers) {
   if (files.length > MOST_PHOTOS || files.reduce((bytes, file) => bytes + file.size, 0) > MOST_BYTES) {
     throw new Error(`Choose at most ${MOST_PHOTOS} photos, of ${MOST_BYTES / 1e6} MB in all.`);
   }
   const form = new FormData();
   for (const file of files) form.append("file", file);
-  const done = await change("photos", form, { name, force });
+  const done = await change("photos", form, { name, ...answers });
   location.hash = link({ view: "person", name: done.name });
   const hint = done.doubted ? ["To use a photo that was left out, add it by itself."] : [];
-  tell(`Added ${counted(done.added, "view")} of ${done.name}.`, { notes: [...done.notes, ...hint] });
+  tell(done.added ? `Added ${counted(done.added, "view")} of ${done.name}.` : `${done.name} already has this photo.`, { notes: [...done.notes, ...hint] });
 }
 
 /** To this person, or else to one who is yet to be named. */
@@ -87,7 +86,7 @@ export function addPhotos(known) {
     title: known ? `Add photos of ${known}` : "Add a person", action: "Add", naming: !known, photos: true,
     text: `Up to ${MOST_PHOTOS} photos, of ${MOST_BYTES / 1e6} MB in all. Only the head is kept.`,
     onName: (name, isKnown) => [isKnown ? `Adds these photos to ${name}.` : `Enrols ${name} as a new person.`],
-    act: ({ name, files, force }) => upload(known ?? name, files, force),
+    act: ({ name, files, answers }) => upload(known ?? name, files, answers),
   });
 }
 
@@ -112,7 +111,7 @@ function forget() {
   const { name } = here();
   openSheet({
     title: `Forget ${name}?`, action: "Forget for good", danger: true,
-    text: "They will no longer be recognised. Their views, the pictures that edgeface saved and all their visits are erased. This cannot be undone.",
+    text: "They will no longer be recognised. Their views, pictures and visits are erased, with the unnamed visits that show their face. This cannot be undone.",
     async act() {
       const done = await change("forget", { name });
       location.replace(link({ view: "people" }));

@@ -4,9 +4,9 @@
 const KEY = "edgeface-link";
 
 /** A browser may forbid storage. The link then works until the page is reloaded. */
-function withStorage(use) {
+export function withStorage(use, kind = "localStorage") {
   try {
-    return use(localStorage);
+    return use(window[kind]);
   } catch {
     return null;
   }

@@ -14,9 +14,9 @@ export function address(path, parameters = {}) {
   return new URL(`${secretPath()}api/${path}?${new URLSearchParams(given)}`, location.origin + location.pathname).href;
 }
 
-function failure(text, status) {
+function failure(text, status, question) {
   const lines = text.split("\n").map((line) => line.replace(/^the|^this|^no|^a /, (word) => word[0].toUpperCase() + word.slice(1)));
-  return Object.assign(new Error(lines.map((line) => line.replace(/\.?$/, ".")).join("\n")), { status });
+  return Object.assign(new Error(lines.map((line) => line.replace(/([^.?])$/, "$1.")).join("\n")), { status, question });
 }
 
 export async function ask(path, parameters, options = {}) {
@@ -27,7 +27,7 @@ export async function ask(path, parameters, options = {}) {
     throw failure("The dashboard does not answer");
   });
   if (response.status === 401) throw (refusal = failure("The password has changed", 401));
-  if (!response.ok) throw failure(await response.text(), response.status);
+  if (!response.ok) throw failure(await response.text(), response.status, JSON.parse(response.headers.get("X-Edgeface-Question")));
   keepSecret();
   return response;
 }

@@ -1,20 +1,19 @@
 // The dialog that asks one question and acts on the answer. It stays open, with the reason, if that fails.
 
-import { $, fill, latestOnly, setText } from "./dom.js";
-import { get } from "./server.js";
+import { $, fill, latestOnly, setPicture, setText } from "./dom.js";
+import { address, get } from "./server.js";
 
 const dialog = $("#sheet");
 const form = $("form", dialog);
 const submit = $("[type=submit]", dialog);
 const newest = latestOnly();
 const SUGGESTIONS = 6;
-// The status with which a photo is refused that may show someone else.
-const DOUBTFUL = 409;
 let asked;
-let force;
+// What the user has answered to the dashboard's own questions, to be sent with the change.
+let answers;
 
 /**
- * `act` gets { name, known, files, force }, where `known` says whether the name is enrolled.
+ * `act` gets { name, known, files, answers }, where `known` says whether the name is enrolled.
  * `naming` adds a name field, `photos` a file field, and `onName` may word the button for a name.
  */
 export function openSheet(question) {
@@ -38,9 +37,23 @@ export function openSheet(question) {
 }
 
 function startAfresh() {
-  force = false;
-  setText($(".error", dialog), "");
+  answers = {};
+  showProblem("");
   setText(submit, asked.action);
+}
+
+/** A question from the dashboard puts its answers in place of the button. */
+function showProblem(text, question) {
+  setText($(".error", dialog), text);
+  $(".error", dialog).classList.toggle("asking", Boolean(question));
+  submit.hidden = Boolean(question);
+  fill($(".pictures", dialog), "#face", question?.pictures ?? [], (picture) => picture.view, (tile, picture) => {
+    setPicture($("img", tile), address("view", picture));
+  });
+  fill($(".answers", dialog), "#answer", question?.answers ?? [], ([words]) => words, (button, [words, answer]) => {
+    setText(button, words);
+    button.onclick = () => send(answer);
+  });
 }
 
 function offer(names, likely = []) {
@@ -70,7 +83,7 @@ async function suggest() {
   offer([...new Set([...(found.typed ? [] : asked.nearest ?? []), ...found.names])].slice(0, SUGGESTIONS), asked.likely);
   const [hint, action] = (found.typed && asked.onName?.(found.known ?? found.typed, Boolean(found.known))) || [];
   setText($(".hint", dialog), hint ?? "");
-  if (!force) setText(submit, action ?? asked.action);
+  setText(submit, action ?? asked.action);
   asked.shown = found;
 }
 
@@ -81,25 +94,29 @@ form.elements.name.oninput = () => {
 form.elements.files.onchange = startAfresh;
 $(".cancel", dialog).onclick = () => dialog.close();
 
-form.onsubmit = async (event) => {
+form.onsubmit = (event) => {
   event.preventDefault();
+  if (!submit.hidden) send({});
+};
+
+async function send(answer) {
   if (submit.ariaBusy === "true") return;
   const question = asked;
   submit.ariaBusy = "true";
+  Object.assign(answers, answer);
   try {
     const { typed, known } = question.naming ? await lookUp() : {};
+    if (question.naming && !typed) throw new Error("Type a name.");
     // What a name leads to, such as a merge, must have been on the button before it is done.
     if (question.careful && known !== question.shown?.known) return await suggest();
-    await question.act({ name: known ?? typed, known: Boolean(known), files: [...form.elements.files.files], force });
+    await question.act({ name: answers.name ?? known ?? typed, known: Boolean(known), files: [...form.elements.files.files], answers });
     if (asked === question) dialog.close();
   } catch (error) {
-    force = error.status === DOUBTFUL;
-    setText($(".error", dialog), error.message + (force ? "\nA wrong picture can give someone else this name." : ""));
-    if (force) setText(submit, "It is them: use it anyway");
-    // A second Enter, pressed in haste, must not be taken for that.
-    if (force) $(".cancel", dialog).focus();
+    showProblem(error.message, error.question);
+    // A second Enter, pressed in haste, must not be taken for an answer.
+    if (error.question) $(".cancel", dialog).focus();
     $(".error", dialog).scrollIntoView({ block: "center" });
   } finally {
     submit.ariaBusy = "false";
   }
-};
+}

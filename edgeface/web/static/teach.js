@@ -15,9 +15,9 @@ export function thisIs(visit) {
   const question = {
     title: "Who is this?", action: "Teach", naming: true,
     onName: (name, known) => [known ? `Adds this view to ${name}.` : `Enrols ${name} as a new person.`],
-    async act({ name, force }) {
+    async act({ name, answers }) {
       const visits = chosen();
-      const done = await change("this-is", { visit: visit.id, name, visits, force });
+      const done = await change("this-is", { visit: visit.id, name, visits, ...answers });
       finish(`This is ${name}${visits.length ? `, in ${counted(visits.length + 1, "visit")}` : ""}.`, done);
     },
   };
@@ -28,9 +28,9 @@ export function thisIs(visit) {
 export function notThisPerson(visit) {
   const question = {
     title: `Not ${visit.name}?`, action: "Take the name away", danger: true,
-    text: `This face will no longer be given that name. ${visit.name} still will.`,
-    async act() {
-      finish(`This is not ${visit.name}.`, await change("not-this", { visit: visit.id, name: visit.name, visits: chosen() }));
+    text: `This face is kept as an example of who ${visit.name} is not.`,
+    async act({ answers }) {
+      finish(`This is not ${visit.name}.`, await change("not-this", { visit: visit.id, name: visit.name, visits: chosen(), ...answers }));
     },
   };
   begin(visit, question, () => false, (other) => other.name);
@@ -61,7 +61,7 @@ async function begin(visit, question, isChosen, isOffered = () => true) {
 }
 
 function count() {
-  setText($("b", panel), `Also these like visits: ${chosen().length} of ${boxes().length}`);
+  setText($("b", panel), `Also these similar visits: ${chosen().length} of ${boxes().length}`);
   setText($("button", panel), chosen().length < boxes().length ? "All" : "None");
 }
 

@@ -1,7 +1,8 @@
 """Joins a model to a dashboard."""
 
+import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,16 +12,16 @@ from edgeface.extras import importing_extra
 with importing_extra("dashboard"):
     import python_multipart  # noqa: F401
 
-    from edgeface.history.database import open_history
     from edgeface.history.recorder import Recorder
-    from edgeface.history.undo import Step
+    from edgeface.people.changes import changing
+    from edgeface.people.histories import move_history_in
+    from edgeface.people.upkeep import keeping_up
+    from edgeface.threads import running
     from edgeface.web.compreface.gate import check_key, compreface_app
     from edgeface.web.exchange import change, question
-    from edgeface.web.server import running
     from edgeface.web.teaching.grouping import can_group
     from edgeface.web.teaching.lessons import Lesson
     from edgeface.web.teaching.people_urls import Browsing, PeopleUrls
-    from edgeface.web.teaching.refusals import refusing
     from edgeface.web.teaching.served_model import ServedModel, create_if_absent
     from edgeface.web.teaching.strangers import follow_snapshots, returning
     from edgeface.web.urls import Extension, OfName, OfVisit, OfVisits
@@ -30,18 +31,22 @@ SETTLED_S = 5.0
 
 
 class _Verdict(OfName, OfVisit, OfVisits):
-    """`visits` are the like ones, which get the same label."""
+    """`visits` are the similar ones, which get the same label. The rest answer questions."""
 
     force: bool = False
+    same: bool | None = None
 
 
-@contextmanager
-def teaching(model: Path, recorder: Recorder, api_key: str | None = None) -> Iterator[Extension]:
-    """For the `extend` of `serve_dashboard`, with the model bound."""
+def prepare_store(model: Path, history: Path | None, api_key: str | None) -> None:
     if api_key is not None:
         check_key(api_key)
     create_if_absent(model)
-    served, history = ServedModel(model), recorder.path
+    move_history_in(model, history)
+
+
+@contextmanager
+def teaching(model: Path, recorder: Recorder, api_key: str | None) -> Iterator[Extension]:
+    served = ServedModel(model)
 
     def state() -> dict[str, object]:
         loaded = served.latest
@@ -49,36 +54,42 @@ def teaching(model: Path, recorder: Recorder, api_key: str | None = None) -> Ite
         return {
             "id": loaded.model.id,
             "file": model.name.encode(errors="replace").decode(),
-            "people": len(loaded.names),
+            "people": len(loaded.model.people),
             "settled": time.monotonic() - loaded.at > SETTLED_S,
-            "fixed": encoder.kind == "fit",
+            "stand_in": encoder.stand_in,
             "groups": can_group(encoder),
             "error": served.error,
         }
 
-    def teach(given: _Verdict, say: Callable[[Lesson], list[Step]]) -> object:
-        lesson = Lesson(served, history, given.visit)
-        with refusing():
-            token = recorder.undo.record(history, lambda: say(lesson))
-        return {"undo": token, "notes": lesson.notes}
+    def lesson_on(given: OfVisit) -> Lesson:
+        return Lesson(served, recorder.undo, given.visit)
 
     def this_is(given: _Verdict) -> object:
-        return teach(given, lambda each: each.this_is(given.name, given.visits, force=given.force))
+        (lesson := lesson_on(given)).this_is(
+            given.name, given.visits, force=given.force, same=given.same
+        )
+        return {"undo": lesson.token, "notes": lesson.notes}
 
     def is_not(given: _Verdict) -> object:
-        return teach(given, lambda each: each.is_not(given.name, given.visits))
+        (lesson := lesson_on(given)).is_not(given.name, given.visits, same=given.same)
+        return {"undo": lesson.token, "notes": lesson.notes}
 
     def strangers(given: Browsing) -> object:
-        with open_history(history) as database:
-            return returning(database, given.limit)
+        with served.reading() as store:
+            return returning(store.database, given.limit)
+
+    @contextmanager
+    def changing_store() -> Iterator[sqlite3.Connection]:
+        with changing(model) as store:
+            yield store.database
 
     routes = [
-        question("/api/advice", OfVisit, lambda g: Lesson(served, history, g.visit).advice()),
+        question("/api/advice", OfVisit, lambda given: lesson_on(given).advice()),
         change("/api/this-is", _Verdict, this_is),
         change("/api/not-this", _Verdict, is_not),
         question("/api/strangers", Browsing, strangers),
-        *PeopleUrls(served, history).routes,
+        *PeopleUrls(served).routes,
     ]
-    api = None if api_key is None else compreface_app(served, history, api_key)
-    with running(partial(follow_snapshots, served, recorder)):
-        yield Extension(routes, state, lambda: served.now().names, api)
+    api = None if api_key is None else compreface_app(served, api_key)
+    with keeping_up(model), running(partial(follow_snapshots, served, recorder)):
+        yield Extension(routes, state, changing_store, api)

@@ -1,6 +1,7 @@
 """The URLs of the People page."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,22 +12,22 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from edgeface.errors import EdgefaceError, WrongCallError
-from edgeface.history.database import open_history
-from edgeface.history.search import last_visit, snapshot_of
+from edgeface.history.search import last_visit
 from edgeface.history.spelling import fold, matcher
 from edgeface.media.photo import PhotoBytes
 from edgeface.model.metadata import clean_name
-from edgeface.people.forgetting import forget
+from edgeface.people.changes import changing
+from edgeface.people.enrolment import usable_views
+from edgeface.people.forgetting import check_known, forget_person
+from edgeface.people.lookalikes import lookalikes
 from edgeface.people.read_media import MediaFile, read_still
-from edgeface.people.renaming import rename
-from edgeface.people.saved_photos import views_folder
-from edgeface.people.sources import file_of
+from edgeface.people.renaming import rename_person
+from edgeface.people.store import Store, StoredView
+from edgeface.people.views import thumbnail
 from edgeface.web.exchange import change, parameters, picture, question, reply
-from edgeface.web.teaching.lessons import VISIT_SOURCE
-from edgeface.web.teaching.refusals import in_page_words, refusing
+from edgeface.web.teaching import refusals
 from edgeface.web.teaching.served_model import Loaded, ServedModel
 from edgeface.web.teaching.uploads import photos_in
-from edgeface.web.teaching.views import add_views, drop_views, picture_of
 from edgeface.web.urls import OfName
 
 # In one upload. The page states both.
@@ -45,6 +46,8 @@ class _OfView(OfName):
 
 class _Upload(OfName):
     force: bool = False
+    # Whether this is the enrolled person whom the photos look like, once the user has said.
+    same: bool | None = None
 
 
 class _Renaming(OfName):
@@ -53,14 +56,14 @@ class _Renaming(OfName):
 
 
 class PeopleUrls:
-    def __init__(self, served: ServedModel, history: Path) -> None:
-        self._served, self._history = served, history
-        # A large photo takes up to 1 GB to decode, so uploads and pictures take turns.
-        self._uploading, self._drawing = asyncio.Lock(), asyncio.Lock()
+    def __init__(self, served: ServedModel) -> None:
+        self._served = served
+        # Uploads take turns, so that only one of their bodies is in memory.
+        self._uploading = asyncio.Lock()
         self.routes = [
             question("/api/people", Browsing, self._people),
             question("/api/person", OfName, self._person),
-            Route("/api/view", self._picture),
+            question("/api/view", _OfView, self._picture),
             Route("/api/photos", self._upload, methods=["POST"]),
             change("/api/remove-view", _OfView, self._remove_view),
             change("/api/rename", _Renaming, self._rename),
@@ -68,57 +71,34 @@ class PeopleUrls:
         ]
 
     def _people(self, given: Browsing) -> object:
-        loaded, typed = self._served.now(), fold(given.text.strip())
-        names = loaded.names
-        if typed:
+        with self._served.reading() as store:
+            names, typed = store.names(), fold(given.text.strip())
+            if typed:
+                names = [*filter(matcher(typed), names)]
             # Names that begin so come first, or "Anna" could lie behind every "Joanna".
-            names = [*filter(matcher(typed), names)]
-            names.sort(key=lambda name: not fold(name).startswith(typed))
-        return {"people": self._summaries(loaded, names[: given.limit]), "total": len(names)}
-
-    def _summaries(self, loaded: Loaded, names: Sequence[str]) -> list[dict[str, object]]:
-        with open_history(self._history) as database:
-            visits = [last_visit(database, name) for name in names]
-        return [
-            {
-                "name": name,
-                "views": views.views if (views := loaded.gallery.views_of(name)) else 0,
-                "portrait": views and views.ids[int(views.sources.astype(bool).argmax())],
-                "last_visit": visit and visit.for_page(),
-            }
-            for name, visit in zip(names, visits, strict=True)
-        ]
+            names.sort(key=lambda name: (not (folded := fold(name)).startswith(typed), folded))
+            shown = [_summary(store, name) for name in names[: given.limit]]
+        return {"people": shown, "total": len(names)}
 
     def _person(self, given: OfName) -> object:
-        loaded, name = self._served.now(), given.name
-        if not loaded.gallery.has(name):
-            raise WrongCallError(f"{name} is not enrolled")
-        ours, rows = views_folder(self._served.path).as_uri(), []
-        for kind, part in zip(
-            ("folder", "enrolled", "rejected"), loaded.gallery.parts, strict=True
-        ):
-            if views := part.get(name):
-                for view, count, source in zip(views.ids, views.counts, views.sources, strict=True):
-                    taught = source.startswith(ours) or not source.startswith("file:")
-                    file = (
-                        None if taught else file_of(source).name.encode(errors="replace").decode()
-                    )
-                    origin = "page" if source.startswith(ours) else kind
-                    rows.append({"id": view, "origin": origin, "count": int(count), "file": file})
-        return self._summaries(loaded, [name])[0] | {"rows": rows}
+        with self._served.reading() as store:
+            if not store.find(name := given.name):
+                raise WrongCallError(f"{name} is not enrolled")
+            rows = {
+                view.key: {
+                    "id": view.key,
+                    "origin": view.origin if view.status == "is" else "rejected",
+                    "count": view.summed,
+                    "file": view.file,
+                }
+                for view in (*store.views_of(name), *store.views_of(name, "is not"))
+            }
+            return _summary(store, name) | {"rows": [*rows.values()]}
 
-    async def _picture(self, request: Request) -> Response:
-        given = parameters(request, _OfView)
-
-        def draw() -> bytes | None:
-            view = (loaded := self._served.now()).view(given.name, given.view)
-            if (source := view.sources[0]).startswith(VISIT_SOURCE):
-                with open_history(self._history) as database:
-                    return snapshot_of(database, int(source.removeprefix(VISIT_SOURCE)))
-            return picture_of(view, loaded)
-
-        async with self._drawing:
-            return picture(await run_in_threadpool(draw))
+    def _picture(self, given: _OfView) -> Response:
+        with self._served.reading() as store:
+            head = store.picture(_views_with_key(store, given)[0].id)
+        return picture(head and thumbnail(head))
 
     async def _upload(self, request: Request) -> Response:
         given = parameters(request, _Upload)
@@ -130,28 +110,66 @@ class PeopleUrls:
         name, loaded = clean_name(given.name), self._served.now()
         if not photos:
             raise WrongCallError(f"choose a photo of {name}")
-        with refusing():
-            media = [_read(photo, loaded) for photo in photos]
-            report = add_views(self._served, loaded, name, media, force=given.force)
-        doubted = [] if given.force else [n for n in report.notes if n.kind == "doubtful_photo"]
-        notes = [in_page_words(note) for note in report.notes if note.kind != "saved"]
-        return {"name": name, "added": len(report.added), "notes": notes, "doubted": bool(doubted)}
+        media = [_read(photo, loaded) for photo in photos]
+        with self._served.changing(loaded) as store:
+            known = store.views_of(name)
+            with refusals.refusing():
+                views, notes = usable_views(name, media, loaded.scorer, known, given.force)
+            person_id, others = store.admit(name), Counter(view.known_as for view in views)
+            other = next(
+                (each for each, _ in others.most_common() if each not in (None, name)), None
+            )
+            if other and not known and given.same is None:
+                answers: refusals.Answers = {
+                    f"Add to {other}": {"name": other, "same": True},
+                    f"{name} is someone else": {"same": False},
+                }
+                text = f"This looks like {other}, who is already enrolled."
+                raise refusals.question(text, answers, other, store.views_of(other))
+            added = {store.put_view(person_id, view, "page").id for view in views}
+        if given.same is None:
+            notes += lookalikes(store.written, only=name)
+        return {
+            "name": name,
+            "added": len(added - {view.id for view in known}),
+            "notes": [*map(refusals.in_page_words, notes)],
+            "doubted": not given.force and any(note.kind == "doubtful_photo" for note in notes),
+        }
 
     def _remove_view(self, given: _OfView) -> None:
-        views = self._served.now().gallery.views_of(given.name)
-        if not given.rejected and views and set(views.ids) == {given.view}:
-            raise WrongCallError(
-                f"this is the only view of {given.name}: add another, or forget them"
-            )
-        drop_views(self._served, given.name, [given.view], rejected=given.rejected)
+        with changing(self._served.path) as store:
+            store.remove_views(_views_with_key(store, given))
+            if not given.rejected and not store.views_of(given.name):
+                raise WrongCallError(
+                    f"this is the only view of {given.name}: add another, or forget them"
+                )
 
     def _rename(self, given: _Renaming) -> object:
-        rename(given.name, given.new, self._served.path, merge=given.merge, history=self._history)
-        return {"name": clean_name(given.new)}
+        with changing(self._served.path) as store:
+            person = rename_person(store, given.name, clean_name(given.new), merge=given.merge)
+        return {"name": person.name}
 
     def _forget(self, given: OfName) -> object:
-        report = forget(given.name, self._served.path, history=self._history)
+        check_known(given.name, self._served.path)
+        report = forget_person(given.name, self._served.path, {})
         return {"notes": [note.text for note in report.notes if note.kind != "deleted"]}
+
+
+def _summary(store: Store, name: str) -> dict[str, object]:
+    views, visit = store.views_of(name), last_visit(store.database, name)
+    return {
+        "name": name,
+        "views": sum(view.summed for view in views if view.vector),
+        "portrait": next((view.key for view in views if store.picture(view.id)), None),
+        "last_visit": visit and visit.for_page(),
+    }
+
+
+def _views_with_key(store: Store, given: _OfView) -> list[StoredView]:
+    views = *store.views_of(given.name), *store.views_of(given.name, "is not")
+    if found := [view for view in views if view.key == given.view]:
+        return found
+    raise WrongCallError(f"{given.name} no longer has that view")
 
 
 def _read(photo: PhotoBytes, loaded: Loaded) -> MediaFile:

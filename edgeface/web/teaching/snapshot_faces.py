@@ -1,18 +1,14 @@
 """The faces in the history's snapshots: embedding each once, and finding those that are alike."""
 
 import sqlite3
-from typing import NamedTuple
 
 import numpy as np
 
 from edgeface.arrays import Floats
-from edgeface.errors import EdgefaceError
+from edgeface.history.database import transaction
 from edgeface.history.search import Row, snapshot_of
-from edgeface.media.photo import PhotoBytes
 from edgeface.model.verdict import Match
-from edgeface.people.detect_photos import find_in_photo
-from edgeface.people.identify import match_faces
-from edgeface.people.views import View, dominant
+from edgeface.people.snapshot_faces import face_in
 from edgeface.web.teaching.grouping import Groups, can_group
 from edgeface.web.teaching.served_model import Loaded
 
@@ -29,24 +25,6 @@ WHERE id >= {OLDEST_COMPARED} AND encoder = :encoder AND vector IS NOT NULL
 """
 
 
-class SnapshotFace(NamedTuple):
-    match: Match
-    view: View
-
-
-def face_in(jpeg: bytes | None, loaded: Loaded) -> SnapshotFace | None:
-    """The usable face that a snapshot is of, and not a neighbour's."""
-    try:
-        photo, found = find_in_photo(PhotoBytes("the snapshot", jpeg or b""))
-    except EdgefaceError:
-        return None
-    if (subject := dominant(photo.picture, [landmarks.box for landmarks in found])) is None:
-        return None
-    [match] = match_faces(photo.picture, [found[subject]], loaded.model)
-    view = loaded.maker.view_of(photo.picture, found[subject], match)
-    return SnapshotFace(match, view) if match.view.usable else None
-
-
 def embed_some(database: sqlite3.Connection, loaded: Loaded, among: int, most: int) -> int:
     """Embed the newest snapshots that this encoder has not seen, and count them."""
     encoder = loaded.model.metadata.encoder
@@ -56,15 +34,14 @@ def embed_some(database: sqlite3.Connection, loaded: Loaded, among: int, most: i
         [among, encoder.id, most],
     ).fetchall()
     for (visit,) in waiting:
-        face = face_in(jpeg := snapshot_of(database, visit), loaded)
+        face = face_in(jpeg := snapshot_of(database, visit), loaded.maker)
         vector = face.match.embedding.tobytes() if face else None
-        with database:
-            # The picture may have been erased or replaced meanwhile.
-            database.execute(
-                "INSERT OR REPLACE INTO faces SELECT id, ?, 0, NULL, ? FROM snapshots "
-                "WHERE id = ? AND jpeg = ?",
-                [encoder.id, vector, visit, jpeg],
-            )
+        # The picture may have been erased or replaced meanwhile.
+        database.execute(
+            "INSERT OR REPLACE INTO faces SELECT id, ?, ?, NULL, ? FROM snapshots "
+            "WHERE id = ? AND jpeg = ?",
+            [encoder.id, face.view.drop if face else 0, vector, visit, jpeg],
+        )
     return len(waiting)
 
 
@@ -85,7 +62,7 @@ def group_new(database: sqlite3.Connection, loaded: Loaded) -> None:
         (groups.add(np.frombuffer(vector, np.float32), number), visit, vector)
         for number, (visit, vector) in enumerate(new, (last or 0) + 1)
     ]
-    with database:
+    with transaction(database):
         database.executemany("UPDATE faces SET stranger = ? WHERE id = ? AND vector = ?", chosen)
 
 

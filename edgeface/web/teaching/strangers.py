@@ -36,7 +36,8 @@ SELECT device, camera, count(*), min(started) FROM visits JOIN cameras ON camera
 WHERE visits.id IN (SELECT value FROM json_each(?)) GROUP BY camera_id ORDER BY 3 DESC
 """
 _CLEAREST = """
-SELECT id FROM faces WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rise, id DESC LIMIT ?
+SELECT id FROM faces WHERE id IN (SELECT value FROM json_each(?))
+ORDER BY poorness, id DESC LIMIT ?
 """
 
 
@@ -46,7 +47,7 @@ def follow_snapshots(served: ServedModel, recorder: Recorder, stop: threading.Ev
     search_all_at, problem = 0.0, None
     while not stop.wait(_REST_S):
         try:
-            loaded, search_all = served.now(), time.monotonic() >= search_all_at
+            loaded, search_all = served.as_exported(), time.monotonic() >= search_all_at
             state = loaded.model.id, recorder.revision
             if state == done and not search_all:
                 continue
