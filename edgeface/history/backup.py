@@ -39,6 +39,8 @@ def contents_of(database: sqlite3.Connection) -> Contents:
 @contextmanager
 def backing_up(store: Path, file: Path) -> Iterator[sqlite3.Connection]:
     """Gives the copy, which replaces an earlier backup only if the block succeeds."""
+    if not store.exists():
+        raise EdgefaceError(f"there is no history at {store}: give -m MODEL, or check --history")
     if file.exists() and file.stat().st_size and not _is_backup(file):
         raise EdgefaceError(f"{file} exists and is not an edgeface backup: give another path")
     remove_unfinished(file)

@@ -126,7 +126,13 @@ def _opened(model: Path, *, create: bool = False) -> Iterator[Store]:
 
 def _import(store: Store) -> None:
     """A file of today's format is left as it is, so that it stays equal to its source."""
-    contents = unpack(content := read_model_file(store.model), str(store.model))
+    try:
+        contents = unpack(content := read_model_file(store.model), str(store.model))
+    except EdgefaceError as error:
+        if not store.has_encoder:
+            raise
+        hint = f"Or move it away, to have it made again from {store_of(store.model)}"
+        raise EdgefaceError(f"{error}. {hint}") from error
     is_old = contents.metadata.format < FORMAT
     with _exporting(store) if is_old else transaction(store.database):
         rows = import_model(store, contents, content[-DIGEST_LENGTH:].decode())

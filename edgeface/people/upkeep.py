@@ -34,9 +34,11 @@ def keeping_up(model: Path) -> Iterator[None]:
         yield
 
 
-def export_if_behind(model: Path) -> bool:
+def export_if_behind(model: Path, *, even_if_missing: bool = False) -> bool:
     """False if that fails, as on a full disk. The model file can still be used as it is."""
-    if behind_mark(model).exists():
+    if behind_mark(model).exists() or (
+        even_if_missing and not model.exists() and store_of(model).exists()
+    ):
         from edgeface.people.changes import catch_up
 
         try:

@@ -164,6 +164,8 @@ def test_erasing_removes_the_bytes_while_the_dashboard_runs(path, database):
         save(
             database, [record, Snapshot(record.id, f"face of {name}".encode() * (start % 700 + 1))]
         )
+        face = "INSERT INTO faces (id, encoder, vector) VALUES (?, '', ?)"
+        database.execute(face, [record.id, name.encode() * 40])
         if start % 5 == 0:
             # Deletions make SQLite move rows between pages, which leaves copies behind.
             database.execute("DELETE FROM snapshots WHERE id = ?", [first_id_at(start - 9)])

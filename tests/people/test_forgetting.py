@@ -1,16 +1,14 @@
 import os
 import pwd
-import random
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import sites
 from full_disk import no_room_past
 from pages import jpeg
-from sites import all_bytes, ids, left_of, pieces, traces_of, visitors
+from sites import all_bytes, ids, left_of, pieces, visitors
 from terminal import answering
 from wire import until
 
@@ -18,8 +16,6 @@ import edgeface
 from edgeface.cli.forget import forget as forget_command
 from edgeface.errors import EdgefaceError
 from edgeface.history.database import default_history_path, store_of
-from edgeface.people.changes import changing
-from edgeface.people.views import View
 from edgeface.web.server import serve_dashboard
 from tools.support.rig.device import Device
 from tools.support.rig.mjpeg import mjpeg_camera
@@ -157,22 +153,3 @@ def test_a_door_with_an_old_model_cannot_bring_their_visits_back(trained, eileen
     for name, person in before.items():
         seen(name, trained, store_of(trained), person=person)
     assert visitors(store_of(trained)) == []
-
-
-def test_no_stale_copy_stays_in_a_store_whose_rows_have_moved_between_pages(trained):
-    dice, names = random.Random(0), [f"Person {number:03} Quixote" for number in range(300)]
-    with changing(trained) as store:
-        people = [store.add_person(name) for name in names]
-        for turn in range(3000):
-            vector = np.random.default_rng(turn).standard_normal(store.encoder.info.dimensions)
-            view = View(
-                np.float32(vector / np.linalg.norm(vector)),
-                portrait_jpeg=dice.randbytes(dice.randrange(1000, 9000)),
-            )
-            store.put_view(people[turn] if turn < 300 else dice.choice(people), view, "page")
-    traces = [trace for name in names[::20] for trace in traces_of(trained, name)]
-    with changing(trained) as store:
-        store.delete_views(view for view in store.views("id > 310") if dice.random() < 0.6)
-    for name in names[::20]:
-        edgeface.forget(name, trained)
-    assert left_of(traces, trained.parent) == []

@@ -138,6 +138,15 @@ def test_a_deleted_model_is_exported_again(model, studio, caplog):
     assert "To start afresh, delete both" in caplog.text
 
 
+def test_a_damaged_model_is_kept_until_it_is_moved_away(model, studio, cli):
+    edgeface.enroll("Eileen", studio.eileen, model=model)
+    model.write_bytes(b"damaged")
+    with pytest.raises(EdgefaceError, match=r"move it away, to have it made again from .*site\.db"):
+        edgeface.forget("Eileen", model)
+    assert model.rename(model.with_name("away")).read_bytes() == b"damaged"
+    assert "Eileen" in cli("inspect", "-m", model).stdout
+
+
 def test_another_programs_file_is_not_taken_for_the_store(trained, eileen_jpg):
     store_of(trained).write_text("my thesis " * 500)
     with pytest.raises(EdgefaceError, match=r"site\.db"):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from edgeface.extras import importing_extra
 
+# First, so that a subscriber's install is told that it lacks more than an extra.
+from edgeface.people.changes import changing
+
 with importing_extra("dashboard"):
     import python_multipart  # noqa: F401
 
     from edgeface.history.recorder import Recorder
-    from edgeface.people.changes import changing
     from edgeface.people.histories import move_history_in
     from edgeface.people.upkeep import keeping_up
     from edgeface.threads import running

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeface.arrays import unit
 from edgeface.errors import WrongCallError
 from edgeface.history.relabelling import no_visit, relabel, replace_person
 from edgeface.history.search import rows_of, snapshot_of
 from edgeface.history.undo import UndoLog
 from edgeface.model.metadata import clean_name
+from edgeface.model.scoring import REJECTION
 from edgeface.model.view_set import ViewSet
 from edgeface.people.enrolment import usable_views
 from edgeface.people.likeness import Likeness
@@ -131,8 +133,8 @@ class Lesson:
         others = [view for view in views if view not in own]
         likeness = Likeness(store.encoder, ViewSet.of(face.embedding[None]))
         like = likeness.among(others, "named" if right else "very")
-        if right and not like and face.known_as == name:
-            # No one view gave the name, but together they did.
+        if not like and face.known_as == name and (right or self._outlasts_an_example(views)):
+            # No one view is to blame, but together they are.
             like = likeness.among(others, "maybe")
         if found := as_view_set(like):
             # With those go the views that are like them, or the face would have two names.
@@ -149,6 +151,15 @@ class Lesson:
                 yes, no = "Remove these views", "Keep them"
             raise question(text, {yes: {"same": True}, no: {"same": False}}, name, like)
         return own + like if same else own
+
+    def _outlasts_an_example(self, views: list[StoredView]) -> bool:
+        """Whether these views could still name the face, were it an example of who they are not."""
+        if (known := as_view_set(views)) is None:
+            return False
+        scorer, face = self._loaded.scorer, self._view.embedding
+        [[score]] = scorer(face[None], known.sum[None], np.array([known.views]))
+        loss = REJECTION * (1 - face @ unit(known.sum))
+        return bool(score - loss >= scorer.thresholds.reject_score())
 
     def _disown(
         self, store: Store, person: StoredPerson, views: list[StoredView], heir: int | None
