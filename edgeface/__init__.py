@@ -29,6 +29,7 @@ _HOMES = {
     "rename": "people.renaming",
     "replay": "recordings.replay",
     "restore": "people.backup",
+    "set_rates": "people.rates",
     "train": "people.train",
 }
 
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from edgeface.people.enrolment import enroll as enroll
     from edgeface.people.forgetting import forget as forget
     from edgeface.people.identify import identify as identify
+    from edgeface.people.rates import set_rates as set_rates
     from edgeface.people.renaming import rename as rename
     from edgeface.people.train import train as train
     from edgeface.recordings.replay import replay as replay

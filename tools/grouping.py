@@ -26,7 +26,7 @@ from tools.support.peer import SFACE
 
 ORDERS = 10
 # What `--check` holds each protocol to, in percent: mixed at most, and joined at least.
-LIMITS = {"calibration": (2, 80), "adults": (2, 90), "teens": (5, 55), "children": (5, 35)}
+LIMITS = {"calibration": (2, 80), "adults": (2, 90), "teens": (4, 65), "children": (4, 58)}
 
 
 def _one_order(

@@ -16,7 +16,8 @@ from edgeface.text import error_line
 # In the order of --help. Each is the function of that name in the module of that name.
 COMMANDS = (
     *("demo", "train", "enroll", "rename", "forget", "identify", "run", "replay", "watch"),
-    *("dashboard", "backup", "restore", "mqtt", "keys", "inspect", "evaluate", "doctor"),
+    *("dashboard", "backup", "restore", "mqtt", "keys", "inspect", "evaluate", "thresholds"),
+    "doctor",
 )
 
 

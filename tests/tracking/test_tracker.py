@@ -90,6 +90,16 @@ def test_a_name_does_not_pass_to_the_next_person():
         assert lefts == [("A", "gone"), (name, "ended")]
 
 
+@pytest.mark.parametrize(("scale", "visits"), [(1, 1), (1.4, 2)])
+def test_a_name_does_not_stay_on_a_child_who_is_only_as_alike_as_children_are(scale, visits):
+    """Their cosine is 0.65, which between two views of an adult means the same face."""
+    other = observation("x")
+    face, support = 0.65 * FACES["A"] + 0.76 * FACES["x"], np.float32([0.5, -1])
+    match = replace(other.match, state="unsure", embedding=face, support=support, scale=scale)
+    changes = play(observations("A" * 20) + [replace(other, match=match)] * 20)
+    assert sum(change.type == "left" for change in changes) == visits
+
+
 def test_a_strangers_visit_is_not_credited_to_the_person_who_follows():
     lefts = [c.face.state for c in play(observations("x" * 20 + "A" * 10)) if c.type == "left"]
     assert lefts == ["stranger", "known"]

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from edgeface.errors import EdgefaceError
 from tools.accuracy.product import ENCODERS, measure
 from tools.accuracy.record import (
     AIMS,
@@ -40,7 +41,12 @@ def main() -> int:
 
     results: Results = {}
     for system in options.only or (ENCODERS if options.check else systems):
-        results[system] = {name: systems[system](read_protocol(name)) for name in AIMS}
+        results[system] = {}
+        for name in AIMS:
+            try:
+                results[system][name] = systems[system](read_protocol(name))
+            except EdgefaceError as error:
+                print(f"{system} refused {name}: {error}", file=sys.stderr)
         found = ", ".join(f"{each.found:g}" for each in results[system].values())
         print(f"Faces found with {system}: {found}", file=sys.stderr)
         if options.record:

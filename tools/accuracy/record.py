@@ -103,6 +103,9 @@ def shortfalls(measured: Results, recorded: Results) -> list[str]:
             aim = AIMS[protocol] if system == DEFAULT_ENCODER else Aim(0, MOST_MISNAMED)
             faults = _faults(now, then, aim) if then else ["not recorded"]
             found += [f"{system}, {protocol}: {fault}" for fault in faults]
+        found += [
+            f"{system}, {p}: refused" for p in recorded.get(system, {}) if p not in by_protocol
+        ]
     return found
 
 

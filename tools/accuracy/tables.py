@@ -37,11 +37,11 @@ def with_intervals(results: Results) -> str:
 
 def side_by_side(results: Results, systems: Iterable[str]) -> str:
     shown = [system for system in systems if system in results]
-    return _table(shown, [[name, *(_four(results[s][name]) for s in shown)] for name in AIMS])
+    return _table(shown, [[name, *(_four(results[s].get(name)) for s in shown)] for name in AIMS])
 
 
-def _four(figures: Figures) -> str:
-    return " / ".join(f"{figure:g}" for figure in figures[:4])
+def _four(figures: Figures | None) -> str:
+    return " / ".join(f"{figure:g}" for figure in figures[:4]) if figures else "refused"
 
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

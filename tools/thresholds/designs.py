@@ -45,7 +45,7 @@ def _built_in(*stretch: float) -> Preset:
     )
     thresholds = Thresholds(
         # To this encoder, poor views of two people are alike.
-        accept=Threshold(at_one_percent=0.5, per_decade=0, when_poor=0.05),
+        accept=Threshold(rate=1.5, at_one_percent=0.5, per_decade=0, when_poor=0.05),
         # At 1% this encoder would call hardly anyone a stranger.
         reject=Threshold(rate=5, at_one_percent=0.1, per_decade=0, when_poor=-0.08),
         one_view_reject=-0.1,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeface.arrays import Floats
+from edgeface.arrays import Floats, unit
 from edgeface.model.metadata import EncoderInfo
 from edgeface.model.scoring import Scorer
 
@@ -16,11 +16,14 @@ def can_group(encoder: EncoderInfo) -> bool:
 
 
 class Groups:
-    """A face joins the group whose name it would get, if the groups were enrolled people."""
+    """A face joins the group whose name it would get, if the groups were enrolled people.
+
+    Each counts as one view. The offset for varied views would split the groups that grow.
+    """
 
     def __init__(self, scorer: Scorer, numbers: list[int], vectors: Floats) -> None:
         self._scorer = scorer
-        known, rows, self._sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+        known, rows = np.unique(numbers, return_inverse=True)
         self._numbers: list[int] = known.tolist()
         self._sums = np.zeros((len(known), vectors.shape[1]), np.float32)
         np.add.at(self._sums, rows, vectors)
@@ -28,12 +31,11 @@ class Groups:
     def add(self, vector: Floats, new_number: int) -> int:
         """The number of the group that this face joins, or else of the one that it begins."""
         if self._numbers:
-            [scores] = self._scorer(vector[None], self._sums, self._sizes)
+            [scores] = self._scorer(vector[None], unit(self._sums), np.ones(len(self._sums), int))
             row = int(scores.argmax())
             if scores[row] >= self._scorer.thresholds.accept_score(max(len(scores), _LEAST_GROUPS)):
                 self._sums[row] += vector
-                self._sizes[row] += 1
                 return self._numbers[row]
         self._numbers.append(new_number)
-        self._sums, self._sizes = np.vstack([self._sums, vector]), np.append(self._sizes, 1)
+        self._sums = np.vstack([self._sums, vector])
         return new_number
