@@ -13,7 +13,7 @@ LOOK_S = 1.0
 # Timestamps are rounded, and cameras space their keyframes a little unevenly.
 _ROUNDING_S, _UNEVEN_S = 0.002, 0.045
 # Seconds after which one frame is given out anyway, to be searched for a face that never moves.
-_REFRESH_S = 30.0
+_REFRESH_S = 60.0
 # While a substream keeps watch: the seconds that can always be gone back, and the seconds between
 # looks at this stream, which check on the substream.
 _GO_BACK_S, CHECK_S = 3.0, 4.0
