@@ -55,7 +55,8 @@ def encode(path, images, fps, keyframes, codec="libx264", b_frames=0):
         "libx265": {"preset": "ultrafast", "x265-params": f"{settings}:pools=none:log-level=none"},
         "mjpeg": {"qmax": "4"},
     }[codec]
-    with av.open(str(path), "w") as container:
+    joinable = {"mpegts_flags": "initial_discontinuity"} if path.suffix == ".ts" else {}
+    with av.open(str(path), "w", container_options=joinable) as container:
         stream = container.add_stream(codec, fps, options)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, image in enumerate(images):

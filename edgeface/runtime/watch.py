@@ -22,7 +22,7 @@ class Watch:
         self._pipeline, self._sleeps = pipeline, sleeps
         self._lookout = pipeline.lookout()
         self.sleeper = Sleeper(self)
-        self.substream = Substream(pipeline.lookout())
+        self._substream = Substream(pipeline.lookout())
         self._last: Packet | None = None
         self._late_s, self._given_s = 0.0, -math.inf
         # The frames that were left out for lack of time.
@@ -35,13 +35,20 @@ class Watch:
             yield from self.feed(packet)
         yield from self.finish()
 
-    def feed(self, packet: Packet, late_s: float = 0) -> Iterator[Frame]:
-        """`late_s` is how long the packet has waited for its turn."""
-        self._last, self._late_s = packet, late_s
+    def feed(
+        self, packet: Packet, late_s: float = 0, small: Iterable[Packet] = ()
+    ) -> Iterator[Frame]:
+        """`late_s` is how long the packet has waited, and `small` the substream's up to then."""
+        last, self._last, self._late_s = self._last, packet, late_s
+        # The streams have changed places, or a new connection has begun. Each snapshot is one.
+        if last and last.decoder is not packet.decoder and not packet.decoder.has_stills:
+            yield from self.sleeper.wake()
+        for each in small:
+            self._substream.feed(each)
         if not self._may_sleep(packet):
             yield from self.sleeper.wake(packet)
             return
-        yield from self.sleeper.feed(packet, covered=self.substream.covers(packet))
+        yield from self.sleeper.feed(packet, covered=self._substream.covers(packet))
         if not self._may_sleep(packet):
             yield from self.sleeper.wake()
 
@@ -54,7 +61,7 @@ class Watch:
 
     def sees_change(self, picture: Picture, time_s: float) -> bool:
         if changed := self._lookout(picture, time_s):
-            self.substream.expect_change(time_s)
+            self._substream.expect_change(time_s)
         self.glimpse = None if changed else Frame(picture, time_s)
         return changed
 
@@ -74,4 +81,4 @@ class Watch:
         self._pipeline.pass_over(frames, time_s)
 
     def _may_sleep(self, packet: Packet) -> bool:
-        return self._sleeps and self._pipeline.is_idle and not self.substream.wakes(packet)
+        return self._sleeps and self._pipeline.is_idle and not self._substream.wakes(packet)

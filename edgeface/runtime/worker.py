@@ -129,9 +129,7 @@ class Worker:
             self._model, self._status_wanted = model, True
 
     def _decode(self, packet: Packet, late_s: float) -> Iterable[Frame]:
-        for small in self.reader.small_packets():
-            self._watch.substream.feed(small)
-        yield from self._watch.feed(packet, late_s)
+        yield from self._watch.feed(packet, late_s, self.reader.small_packets())
         glimpse, self._watch.glimpse = self._watch.glimpse, None
         if glimpse and self._pipeline.is_idle:
             self._send_preview(self._pipeline.framing.upright(glimpse.picture), glimpse.time_s)

@@ -1,5 +1,6 @@
 """Sleeping, substreams and overload, on real servers and in real time."""
 
+import json
 import shutil
 import time
 from contextlib import ExitStack
@@ -10,11 +11,14 @@ import pytest
 from running import running
 from staging import encode, passing
 
+from edgeface.events.publisher import Publisher
 from edgeface.media import network
 from edgeface.media.decoder import Decoder
 from edgeface.media.source import open_source
 from edgeface.runtime.pipeline import Pipeline
 from edgeface.runtime.settings import CameraSettings
+from tools.support.rig.device import subscribe
+from tools.support.rig.mjpeg import mjpeg_camera
 from tools.support.rig.relay import Relay
 from tools.support.rig.rtsp import rtsp_server, rtsp_stream
 from tools.support.rig.web import hls_camera
@@ -75,6 +79,31 @@ def test_a_camera_whose_keyframes_are_rare_connects_and_says_that_it_waits(
     reasons = {status.reason for status in log.of("status")} - {"connecting", "stopped", None}
     assert reasons == {network.AWAITS_KEYFRAME}
     assert caplog.messages == [f"door is {network.AWAITS_KEYFRAME}"]
+
+
+def test_a_quiet_mjpeg_camera_decodes_one_frame_a_second_and_still_sends_previews(
+    grace, grace_model, monkeypatch
+):
+    decoded = []
+    for name in ("decode", "glance"):
+        method = getattr(Decoder, name)
+        monkeypatch.setattr(
+            Decoder, name, lambda *given, method=method: decoded.append(1) or method(*given)
+        )
+    with (
+        mjpeg_camera(passing(grace, 12, [85]), FPS) as port,
+        Publisher("tcp://127.0.0.1:*") as publisher,
+        subscribe(publisher.address, "edgeface-image/") as socket,
+    ):
+        sources = {"door": open_source(f"http://127.0.0.1:{port}/video")}
+        with running(grace_model, sources, [publisher], preview=True) as log:
+            asleep = log.next("status", where=lambda status: status.frame >= 2 * FPS)
+            decoded.clear()
+            log.next("status", where=lambda status: status.frame >= 6 * FPS)
+            assert len(decoded) <= 7
+            assert log.next("identified").face.name == "Grace"
+        times = [json.loads(socket.recv_multipart()[1])["time"] for _ in range(11)]
+    assert sum(asleep.time < time_s < asleep.time + 4 for time_s in times) >= 3
 
 
 def test_hls_stays_online_between_segments(tmp_path, grace, grace_model):

@@ -94,6 +94,18 @@ def test_other_containers_and_intervals(tmp_path, grace, model, decoded, name, c
     assert events == list(edgeface.replay(clip, model))
 
 
+@pytest.mark.parametrize("size", [SIZE, (480, 360)])
+def test_a_new_clock_or_resolution_during_sleep_loses_nobody(tmp_path, grace, model, size):
+    first = encode(tmp_path / "a.ts", passing(grace, 9.5, [43]), FPS, FPS)
+    second = encode(
+        tmp_path / "b.ts", passing(grace, 16, [13, 123], lambda _: room(size)), FPS, FPS
+    )
+    (clip := tmp_path / "joined.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    seen = visits(edgeface.replay(clip, model))
+    assert len(seen) == 3
+    assert seen == fully_decoded(clip, model)
+
+
 def noisy(level, size, deviation):
     chance = np.random.default_rng(0)
     grains = [chance.normal(level, deviation, (*size[::-1], 1)) for _ in range(7)]
@@ -205,7 +217,7 @@ def streams(tmp_path_factory, grace):
 def watched(model, main, small, arrival=lambda time_s: time_s):
     """The visits and the most bytes held. `arrival` says when the substream's packets come."""
     pipeline = edgeface.Pipeline(model)
-    watch, events, held = Watch(pipeline), [], 0
+    watch, events, waiting, held = Watch(pipeline), [], [], 0
     with ExitStack() as stack:
         large, little = (stack.enter_context(open_clip(path)) for path in (main, small))
 
@@ -216,10 +228,11 @@ def watched(model, main, small, arrival=lambda time_s: time_s):
         both = arriving(little, arrival), arriving(large, lambda time_s: time_s)
         for packet in heapq.merge(*both, key=lambda each: each.time_s):
             if packet.decoder is little.decoder:
-                watch.substream.feed(packet)
+                waiting.append(packet)
                 continue
-            for frame in watch.feed(packet):
+            for frame in watch.feed(packet, small=waiting):
                 events += pipeline.process(frame.picture, frame.time_s)
+            waiting.clear()
             held = max(held, watch.sleeper.held_bytes)
     return visits(events + pipeline.flush()), held
 

@@ -74,13 +74,15 @@ def ours(model: Model, clip: Path, substream: Path | None = None, *, sleeps: boo
     def steps() -> Iterator[float]:
         streams = [arriving(substream, small=True)] if substream else []
         streams.append(arriving(clip, small=False))
+        waiting = []
         for packet, small in heapq.merge(*streams, key=lambda each: each[0].time_s):
             yield packet.time_s
             if small:
-                watch.substream.feed(packet)
-            else:
-                for frame in watch.feed(packet):
-                    events.extend(pipeline.process(frame.picture, frame.time_s))
+                waiting.append(packet)
+                continue
+            for frame in watch.feed(packet, small=waiting):
+                events.extend(pipeline.process(frame.picture, frame.time_s))
+            waiting.clear()
 
     return Run(steps(), events)
 
