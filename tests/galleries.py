@@ -22,8 +22,8 @@ PLAIN = Thresholds(
 _RECIPE = built_in_encoder().info.recipe.model_copy(update={"compensation": Raw()})
 
 
-def views(*vectors, drops=None):
-    return ViewSet.of(np.array(vectors, np.float32), drops)
+def views(*vectors, poorness=None):
+    return ViewSet.of(np.array(vectors, np.float32), poorness)
 
 
 def gallery_of(dimensions, normalisation=None, **people):

@@ -10,7 +10,7 @@ from edgeface.errors import EdgefaceError, LossError
 from edgeface.events.site import LOST
 from edgeface.files import draft_of, drafting, remove_unfinished
 from edgeface.history.database import connect, create_history, history_at, open_history, value
-from edgeface.history.erasure import empty_journal
+from edgeface.history.erasure import edits, empty_journal
 from edgeface.history.schema import APPLICATION_ID
 from edgeface.text import counted
 
@@ -80,8 +80,7 @@ def restoring(file: Path, store: Path, owner_of: Path) -> Iterator[sqlite3.Conne
             yield copy
             _make_writable(store, owner_of)
             with open_history(store) as database:
-                edits = value(database, "SELECT edits FROM settings")
-                copy.execute("UPDATE settings SET edits = ?", [edits + 1])
+                copy.execute("UPDATE settings SET edits = ?", [edits(database) + 1])
                 copy.execute("UPDATE visits SET cause = ? WHERE cause IS NULL", [LOST])
                 copy.backup(database)
                 empty_journal(database)

@@ -93,6 +93,11 @@ def end_undoing(database: sqlite3.Connection) -> None:
     database.execute("UPDATE settings SET edits = edits + 1")
 
 
+def edits(database: sqlite3.Connection) -> int:
+    """How many changes have ended undoing."""
+    return int(value(database, "SELECT edits FROM settings"))
+
+
 def scrub(database: sqlite3.Connection) -> None:
     """After a deletion, rewrite the tables that may hold stale copies, and empty the journal."""
     if not value(database, "SELECT traces FROM settings"):

@@ -41,7 +41,7 @@ CREATE TABLE views (
     file TEXT,            -- that file's name,
     filed_as TEXT,        -- and a digest of the name under which `train` found it.
     count INTEGER NOT NULL DEFAULT 1, -- How many views the vector sums.
-    quality_drop REAL NOT NULL DEFAULT 0,
+    poorness REAL NOT NULL DEFAULT 0,
     vector BLOB           -- NULL if the encoder cannot use the picture.
 );
 CREATE INDEX views_by_person ON views (person_id, status);

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from edgeface.errors import WrongCallError
 from edgeface.history.database import value
+from edgeface.history.erasure import edits
 from edgeface.history.relabelling import replace_person
 
 # Seconds for which a change can be undone, and so for which a deleted picture stays in memory.
@@ -47,7 +48,7 @@ class UndoLog:
         """Note what the block changes, inside a transaction. Gives the token that undoes it."""
         token, rows = secrets.token_hex(8), _watch(database)
         yield token
-        change = _Change([*rows], time.monotonic() + UNDO_S, _edits(database))
+        change = _Change([*rows], time.monotonic() + UNDO_S, edits(database))
         for trigger in database.execute("SELECT name FROM sqlite_temp_master").fetchall():
             database.execute(f"DROP TRIGGER {trigger[0]}")
         with self._lock:
@@ -80,10 +81,10 @@ class UndoLog:
 
     def drop_stale(self, database: sqlite3.Connection) -> None:
         if self._changes:
-            edits, now = _edits(database), time.monotonic()
+            latest, now = edits(database), time.monotonic()
             with self._lock:
                 changes = self._changes.items()
-                self._changes = {t: c for t, c in changes if c.edits >= edits and c.until > now}
+                self._changes = {t: c for t, c in changes if c.edits >= latest and c.until > now}
 
 
 def _watch(database: sqlite3.Connection) -> list[_RowChange]:
@@ -125,7 +126,3 @@ def _take_back(database: sqlite3.Connection, row: _RowChange) -> None:
             f"UPDATE {table} SET ({names}) = ({marks}) WHERE id = ? AND ({names}) IS ({marks})",
             [*(before[name] for name in changed), after["id"], *(after[name] for name in changed)],
         )
-
-
-def _edits(database: sqlite3.Connection) -> int:
-    return int(value(database, "SELECT edits FROM settings"))

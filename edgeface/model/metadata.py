@@ -53,7 +53,7 @@ class Person(BaseModel, frozen=True):
     rejected_views: int = Field(default=0, ge=0)
     # The mean cosine between the person's views, and the poorness of the best of them.
     agreement: float = 0
-    drop: float = 0
+    poorness: float = 0
 
     @property
     def views(self) -> int:

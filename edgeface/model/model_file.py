@@ -134,13 +134,13 @@ class ModelFile:
         views, groups, size = views[order], groups[order], 3 * len(people)
         counts = np.bincount(groups, views.counts, size).astype(np.int_).reshape(-1, 3)
         sums = _sums(views.vectors, groups.searchsorted(np.arange(size + 1)))
-        drops, own = np.full(len(people), np.inf), groups % 3 < 2
-        np.minimum.at(drops, groups[own] // 3, views.drops[own])
+        poorness, own = np.full(len(people), np.inf), groups % 3 < 2
+        np.minimum.at(poorness, groups[own] // 3, views.poorness[own])
         agreements = agreement(sums, counts[:, :2].sum(axis=1)).astype(float)
-        rows = zip(people, counts.tolist(), agreements.round(3), drops.round(3), strict=True)
+        rows = zip(people, counts.tolist(), agreements.round(3), poorness.round(3), strict=True)
         described = [
-            dict(zip(Person.model_fields, (*who, *parts, agreed, drop), strict=True))
-            for who, parts, agreed, drop in rows
+            dict(zip(Person.model_fields, (*who, *parts, agreed, poor), strict=True))
+            for who, parts, agreed, poor in rows
         ]
         metadata = Metadata.model_validate({"encoder": encoder.info, "people": described})
         return cls(encoder.graph, metadata, views)

@@ -6,7 +6,7 @@ normalisation and thresholds in place of their own.
 
 import hashlib
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,11 +76,12 @@ def upgrade(
     if metadata["format"] == 1:
         views = _from_format_1(people, tensors)
     else:
-        views = ViewSet(*(tensors[each.name] for each in fields(ViewSet)))
         poor = _DROP_OF_A_POOR_VIEW[encoder["kind"]]
-        views = replace(views, drops=np.minimum(views.drops / poor, 1))
+        views = ViewSet(
+            tensors["vectors"], tensors["counts"], np.minimum(tensors["drops"] / poor, 1)
+        )
         for person in people:
-            person["drop"] = min(person["drop"] / poor, 1)
+            person["poorness"] = min(person["drop"] / poor, 1)
     new = _preset_for(encoder, encoder_graph)
     old, thresholds = encoder["thresholds"], new.thresholds
     if metadata["strangers"]:

@@ -62,7 +62,7 @@ class DecisionRule:
         self._thresholds = thresholds
         self._accept = thresholds.accept_score(len(people))
         self._reject = thresholds.reject_score(len(people))
-        self._enrolled_poorness = np.array([person.drop for person in people], np.float32)
+        self._enrolled_poorness = np.array([person.poorness for person in people], np.float32)
         # Who has too few views for the reject threshold to be trusted.
         self.thin = np.array([person.has_one_view for person in people], bool)
         self.thin &= thresholds.one_view_reject is not None

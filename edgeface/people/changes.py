@@ -56,13 +56,13 @@ def reading(model: Path, *, create: bool = False) -> Iterator[Store]:
             (store := Store(database, model)).pass_over(forgotten_nearby(model))
             yield store
         return
-    if store_of(model).exists():
-        with open_history(store_of(model)) as database:
-            if _is_own_file(database, model):
-                yield Store(database, model)
-                return
-    with _opened(model, create=create):
-        pass
+    is_in_step = False
+    # The store may be half made. Whatever else is wrong with it is said under the lock.
+    with suppress(EdgefaceError), open_history(store_of(model)) as database:
+        is_in_step = _is_own_file(database, model)
+    if not is_in_step:
+        with _opened(model, create=create):
+            pass
     with open_history(store_of(model)) as database:
         yield Store(database, model)
 

@@ -87,19 +87,12 @@ def enroll(
             MediaFile(Path("the camera's view"), [guided_views(camera, maker, framing)], 0)
         )
     with reading(model, create=True) as store:
-        if store.has_encoder:
-            store.check_encoder(encoder.info.id)
+        store.check_encoder(encoder.info.id)
         known = [] if replace else store.views_of(name)
-        try:
-            views, remarks = usable_views(name, media, Scorer(encoder.info), known, force, paths)
-        except UnusablePhotosError as error:
-            people = store.contents().metadata.people if store.has_encoder else ()
-            error.report = Report(people, error.report.notes)
-            raise
+    views, remarks = usable_views(name, media, Scorer(encoder.info), known, force, paths)
 
     with changing(model, create=True) as store:
-        if store.has_encoder:
-            store.check_encoder(encoder.info.id)
+        store.check_encoder(encoder.info.id)
         if compensation or not store.has_encoder:
             store.set_encoder(encoder)
         _check_name(store, name, may_exist=add or replace)

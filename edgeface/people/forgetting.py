@@ -2,19 +2,18 @@
 
 import shlex
 import sqlite3
-from contextlib import ExitStack
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError
 from edgeface.files import AnyPath
-from edgeface.history.database import column, open_history, store_of, transaction, value
+from edgeface.history.database import column, open_history, store_of, value
 from edgeface.history.erasure import Scope, delete_visits, erase_visits_of, scrub, visits_of
 from edgeface.history.saving import name_digest
 from edgeface.model.metadata import clean_name
-from edgeface.people.changes import changing, reading
+from edgeface.people.changes import reading
 from edgeface.people.consent import Confirm
 from edgeface.people.filing import staff_digest
-from edgeface.people.histories import histories_for, own_scope
+from edgeface.people.histories import changing_with, histories_for, own_scope
 from edgeface.people.likeness import Likeness
 from edgeface.people.report import Note, Report
 from edgeface.people.stand_in import upgrade_stand_in
@@ -78,25 +77,22 @@ def check_known(name: str, model: Path, elsewhere: str = "") -> None:
 
 
 def forget_person(name: str, model: Path, histories: dict[Path, Scope]) -> Report:
-    with ExitStack() as files, ExitStack() as transactions:
-        others = {path: files.enter_context(open_history(path)) for path in histories}
-        with reading(model) as store:
-            encoder_id, likeness = store.encoder.info.id, _likeness(store, name)
-            # Embedding snapshots is slow, and is remembered, so it is done before any lock is held.
-            if likeness:
-                likeness.unnamed_visits(store.database, None)
-                for path, database in others.items():
-                    likeness.unnamed_visits(database, histories[path])
-        with changing(model, along=transactions) as store:
-            if store.encoder.info.id != encoder_id or not likeness:
-                likeness = _likeness(store, name)
-            notes = [_erase_visits(store.database, store_of(model), name, likeness, None)]
-            for path, database in others.items():
-                transactions.enter_context(transaction(database))
-                notes.append(_erase_visits(database, path, name, likeness, histories[path]))
-            notes += _erase_person(store, name, likeness)
-        # Unlike another change, this one has failed for as long as any trace remains.
-        for database in (files.enter_context(open_history(store_of(model))), *others.values()):
+    scopes: dict[Path, Scope] = {store_of(model): None, **histories}
+    with reading(model) as store:
+        encoder_id, likeness = store.encoder.info.id, _likeness(store, name)
+    # Embedding snapshots is slow, and is remembered, so it is done before any lock is held.
+    for path, scope in scopes.items():
+        if likeness:
+            with open_history(path) as database:
+                likeness.unnamed_visits(database, scope)
+    with changing_with(model, histories) as (store, databases):
+        if store.encoder.info.id != encoder_id or not likeness:
+            likeness = _likeness(store, name)
+        notes = [_erase_visits(databases[p], p, name, likeness, scopes[p]) for p in scopes]
+        notes += _erase_person(store, name, likeness)
+    # Unlike another change, this one has failed for as long as any trace remains.
+    for path in scopes:
+        with open_history(path) as database:
             scrub(database)
     return Report(store.written.metadata.people, (*notes,))
 

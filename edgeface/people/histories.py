@@ -4,7 +4,8 @@ import logging
 import os
 import sqlite3
 import sys
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError, WrongCallError
@@ -22,7 +23,7 @@ from edgeface.history.database import (
 )
 from edgeface.history.erasure import Scope
 from edgeface.history.migration import copy_visits
-from edgeface.people.changes import reading
+from edgeface.people.changes import changing, reading
 from edgeface.people.migration import take_example_pictures
 from edgeface.people.store import Store
 from edgeface.text import counted, printable
@@ -50,6 +51,19 @@ def histories_for(model: Path, given: AnyPath | None) -> list[Path]:
 def own_scope(store: Store) -> Scope:
     """A copy of the model file alone has another, so what is done to it spares the original."""
     return column(store.database, "SELECT id FROM model_files")
+
+
+@contextmanager
+def changing_with(
+    model: Path, histories: Iterable[Path]
+) -> Iterator[tuple[Store, dict[Path, sqlite3.Connection]]]:
+    """One change to a store and to these histories, which commit only once the model is written."""
+    with ExitStack() as files, ExitStack() as transactions:
+        others = {path: files.enter_context(open_history(path)) for path in histories}
+        with changing(model, along=transactions) as store:
+            for database in others.values():
+                transactions.enter_context(transaction(database))
+            yield store, {store_of(model): store.database, **others}
 
 
 def has_visits_by(store: Store, history: Path) -> bool:

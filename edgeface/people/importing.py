@@ -59,13 +59,13 @@ def _add(
 ) -> list[int]:
     rows, (status, origin) = [], kind
     filed_as = name_digest(name) if origin == "folder" else None
-    for vector, count, drop in zip(views.vectors, views.counts, views.drops, strict=True):
+    for vector, count, poorness in zip(views.vectors, views.counts, views.poorness, strict=True):
         key, blob = key_of(vector), vector.tobytes()
         row = known.pop((person_id, blob), None) or known.pop((person_id, key), None)
         [(row,)] = store.database.execute(
             "INSERT INTO views VALUES (?, ?, ?, ?, ?, NULL, NULL, ?, ?, ?, ?) ON CONFLICT (id) "
-            "DO UPDATE SET (status, count, quality_drop, vector) = (?4, ?7, ?8, ?9) RETURNING id",
-            [row, person_id, key, status, origin, filed_as, int(count), float(drop), blob],
+            "DO UPDATE SET (status, count, poorness, vector) = (?4, ?7, ?8, ?9) RETURNING id",
+            [row, person_id, key, status, origin, filed_as, int(count), float(poorness), blob],
         ).fetchall()
         rows.append(row)
     return rows

@@ -67,6 +67,8 @@ def take_up_records(store: Store, content: bytes, rows: list[int]) -> None:
     for person in set(records.retired) - ids.keys():
         for file in _views_folder(store.model).glob(f"{glob.escape(person)}/edgeface-*.jpg"):
             record_saved(store, None, file, fingerprint(file))
+    # Deleting a saved file also removes its folder once that is empty, so this takes the last one.
+    record_saved(store, None, _views_folder(store.model) / "none", "none")
     if any(source.startswith(_VISIT) for source in records.sources):
         with suppress(EdgefaceError), open_history(history_at(default_history_path())) as history:
             take_example_pictures(store, history)

@@ -85,9 +85,9 @@ class Rebuild:
         made = [(view, new) for view in views if (new := self.views[view.id])]
         clear = {view.person_id for view, new in made if view.status == "is" and not new.flaw}
         store.database.executemany(
-            "UPDATE views SET vector = ?, quality_drop = ?, count = 1 WHERE id = ?",
+            "UPDATE views SET vector = ?, poorness = ?, count = 1 WHERE id = ?",
             [
-                (new.embedding.tobytes(), new.drop, view.id)
+                (new.embedding.tobytes(), new.poorness, view.id)
                 for view, new in made
                 if not (new.flaw and view.status == "is" and view.person_id in clear)
             ],

@@ -1,17 +1,15 @@
 """Giving a person another name, or joining two people."""
 
 import shlex
-from contextlib import ExitStack
 from pathlib import Path
 
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.history.database import open_history, store_of, transaction
-from edgeface.history.erasure import end_undoing, visits_of
+from edgeface.history.erasure import visits_of
 from edgeface.history.relabelling import rename_visits, replace_person
 from edgeface.model.metadata import clean_name
-from edgeface.people.changes import changing, reading
-from edgeface.people.histories import histories_for, own_scope
+from edgeface.people.changes import reading
+from edgeface.people.histories import changing_with, histories_for, own_scope
 from edgeface.people.likeness import Likeness
 from edgeface.people.report import Note, Report
 from edgeface.people.stand_in import upgrade_stand_in
@@ -30,29 +28,22 @@ def rename(
     old, new, model = clean_name(old), clean_name(new), Path(model)
     with reading(model) as store:
         scope, notes = None if history else own_scope(store), []
-    with ExitStack() as files, ExitStack() as transactions:
-        others = {p: files.enter_context(open_history(p)) for p in histories_for(model, history)}
-        with changing(model, along=transactions) as store:
-            if any(view.origin == "folder" for view in store.views_of(old)):
-                text = (
-                    f"Your photos of {old} stay where they are, and `train` reads them as {new}'s"
-                )
-                notes.append(Note("kept", text, new))
-            histories = {store_of(model): store.database, **others}
-            visits = {path: len(visits_of(database, old)) for path, database in histories.items()}
-            # Running it again, with another history, finishes what the first run kept.
-            if store.find(old) or not ((person := store.find(new)) and any(visits.values())):
-                person = rename_person(store, old, new, merge=merge)
-            rename_visits(store.database, old, new, person.person)
-            for path, database in histories.items():
-                if path in others:
-                    transactions.enter_context(transaction(database))
-                    rename_visits(database, old, new, person.person, scope)
-                left = len(visits_of(database, old))
-                text = f"Renamed {counted(visits[path] - left, 'visit')} in {path}"
-                notes.append(Note("renamed", text, new))
-                if left:
-                    notes.append(_kept(left, old, new, model, path))
+    with changing_with(model, histories_for(model, history)) as (store, databases):
+        if any(view.origin == "folder" for view in store.views_of(old)):
+            text = f"Your photos of {old} stay where they are, and `train` reads them as {new}'s"
+            notes.append(Note("kept", text, new))
+        visits = {path: len(visits_of(database, old)) for path, database in databases.items()}
+        # Running it again, with another history, finishes what the first run kept.
+        if store.find(old) or not ((person := store.find(new)) and any(visits.values())):
+            person = rename_person(store, old, new, merge=merge)
+        for path, database in databases.items():
+            own = database is store.database
+            rename_visits(database, old, new, person.person, None if own else scope)
+            left = len(visits_of(database, old))
+            text = f"Renamed {counted(visits[path] - left, 'visit')} in {path}"
+            notes.append(Note("renamed", text, new))
+            if left:
+                notes.append(_kept(left, old, new, model, path))
     return Report(store.written.metadata.people, (*notes, *upgrade_stand_in(model)))
 
 
@@ -75,7 +66,6 @@ def rename_person(store: Store, old: str, new: str, *, merge: bool) -> StoredPer
         store.database.execute("UPDATE people SET name = ? WHERE id = ?", [new, person.id])
     renamed = other or person._replace(name=new)
     rename_visits(store.database, old, new, renamed.person)
-    end_undoing(store.database)
     return renamed
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _NAME_MAX = 255
 _UNWANTED = """
 SELECT saved_files.id, path, photo FROM saved_files LEFT JOIN views ON views.id = view_id
-WHERE coalesce(status, 'removed') = 'removed'
+WHERE coalesce(status, 'removed') = 'removed' ORDER BY saved_files.id
 """
 
 
@@ -58,7 +58,5 @@ def delete_unwanted(store: Store) -> None:
             continue
         with suppress(OSError):
             file.parent.rmdir()
-            if file.parents[1].suffix == ".views":
-                file.parents[1].rmdir()
         store.database.execute("DELETE FROM saved_files WHERE id = ?", [row])
         store.database.execute("UPDATE settings SET traces = 1")

@@ -29,7 +29,7 @@ _HAS_OTHERS = "EXISTS (SELECT 1 FROM used_views AS other WHERE other.person_id =
 # In the model's order: person after person, and each one's as in PersonViews.
 _EXPORTED = """
 SELECT person_id, CASE WHEN status = 'is not' THEN 2 ELSE origin != 'folder' END,
-    count, quality_drop, vector
+    vector, count, poorness
 FROM views WHERE status IN ('is', 'is not') AND vector NOT NULL
 """
 
@@ -53,7 +53,7 @@ class StoredView(NamedTuple):
     file: str | None
     filed_as: str | None
     summed: int
-    drop: float
+    poorness: float
     vector: bytes | None
 
 
@@ -73,11 +73,12 @@ def vectors_of(blobs: Sequence[bytes]) -> Floats:
 
 def as_view_set(views: Iterable[StoredView]) -> ViewSet | None:
     """Those that have a vector, if any has."""
-    rows = [(view.vector, view.summed, view.drop) for view in views if view.vector]
-    if not rows:
-        return None
-    blobs, counts, drops = zip(*rows, strict=True)
-    return ViewSet(vectors_of(blobs), np.array(counts, np.int64), np.array(drops, np.float32))
+    rows = [(view.vector, view.summed, view.poorness) for view in views if view.vector]
+    return _view_set(*zip(*rows, strict=True)) if rows else None
+
+
+def _view_set(blobs: Sequence[bytes], counts: Sequence[int], poorness: Sequence[float]) -> ViewSet:
+    return ViewSet(vectors_of(blobs), np.array(counts, np.int64), np.array(poorness, np.float32))
 
 
 class Store:
@@ -120,7 +121,7 @@ class Store:
 
     def check_encoder(self, encoder_id: str) -> None:
         """Before adding vectors that were made while others could still change the store."""
-        if self.encoder.info.id != encoder_id:
+        if self.has_encoder and self.encoder.info.id != encoder_id:
             raise EdgefaceError(f"{self.model} was given another encoder meanwhile: try again")
 
     def names(self) -> list[str]:
@@ -193,12 +194,12 @@ class Store:
             if known.status in ("removed", "is not"):
                 return known
             origin = known.origin
-        row = person_id, key, status, origin, view.source, view.file, filed_as, 1, view.drop, vector
+        row = person_id, key, status, origin, view.source, view.file, filed_as, 1, view.poorness
         stored = self.database.execute(
             "INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-            "SET (status, origin, source, file, filed_as, quality_drop, vector) = "
+            "SET (status, origin, source, file, filed_as, poorness, vector) = "
             "(?4, ?5, ?6, ?7, coalesce(?8, filed_as), ?10, ?11) RETURNING *",
-            [known and known.id, *row],
+            [known and known.id, *row, vector],
         ).fetchall()
         added = StoredView._make(stored[0])
         if view.portrait_jpeg:
@@ -292,9 +293,9 @@ class Store:
             return self.encoder.empty()
         places = {row: 3 * place for place, (row, _, _) in enumerate(people)}
         rows = [row for row in self.database.execute(_EXPORTED) if row[0] in places]
-        owners, kinds, counts, drops, blobs = zip(*rows, strict=True)
+        owners, kinds, *columns = zip(*rows, strict=True)
         groups = np.array([*map(places.get, owners)]) + kinds
-        views = ViewSet(vectors_of(blobs), np.array(counts, np.int64), np.array(drops, np.float32))
+        views = _view_set(*columns)
         return ModelFile.of(self.encoder, [person[1:] for person in people], views, groups)
 
     @cached_property

@@ -9,7 +9,7 @@ from edgeface.encoders.choice import choose_encoder, sface_if_available
 from edgeface.encoders.fit import check_fit_size, fit_recipe
 from edgeface.errors import EdgefaceError, WrongCallError
 from edgeface.files import AnyPath
-from edgeface.history.database import value
+from edgeface.history.erasure import edits
 from edgeface.model.metadata import clean_name
 from edgeface.model.model_file import Encoder
 from edgeface.people.calibration import calibrate, read_strangers, stranger_files
@@ -25,7 +25,7 @@ from edgeface.people.names_file import named_entries
 from edgeface.people.photo_folder import check_named, list_people, named_as_media
 from edgeface.people.rebuilding import Rebuild, fit_store, fitted_pixels
 from edgeface.people.report import Note, Report, UnusablePhotosError
-from edgeface.people.store import Store, check_size, no_model
+from edgeface.people.store import Store, check_size
 from edgeface.people.thin import thin_notes
 from edgeface.text import listed
 from edgeface.vision.prepare import Prepared, Recipe
@@ -65,15 +65,13 @@ def train(
     consent = Consent(force, confirm)
 
     with reading(model, create=folder is not None) as store:
-        earlier = store.encoder if store.has_encoder else None
-        if not (earlier or folder):
-            raise no_model(model)
+        earlier = store.encoder if store.has_encoder or not folder else None
         plan = _plan(store, compensation, fit, pixels, embedder, has_folder=folder is not None)
         plan.keep_calibration &= strangers is None and not no_strangers
         plan.check(store, listing, consent)
         intake = Intake(plan.encoder, plan.fit, pictures=not no_pictures, force=force)
         sync = folder and FolderSync(folder, listing, restore, intake, consent)
-        edits = _edits(store)
+        edits_before = edits(store.database)
         if sync:
             sync.read(store, progress)
         # Nobody is asked once photos are read: a loss that only shows by then is refused.
@@ -84,7 +82,7 @@ def train(
 
     with changing(model, create=True) as store:
         is_new = not store.has_encoder
-        if sync and _edits(store) != edits:
+        if sync and edits(store.database) != edits_before:
             # Someone was renamed or removed meanwhile.
             sync.read(store, None)
         if sync and sync.unusable and (not is_new or sync.usable < (2 if plan.fit else 1)):
@@ -136,8 +134,7 @@ class _EncoderPlan:
             self._require_losses(self.rebuild, store, consent)
 
     def apply(self, store: Store, earlier: Encoder | None, consent: Consent) -> list[Note]:
-        if store.has_encoder:
-            store.check_encoder((earlier or self.encoder).info.id)
+        store.check_encoder((earlier or self.encoder).info.id)
         if earlier and self.rebuild:
             self.rebuild.read(store)
             self._require_losses(self.rebuild, store, consent)
@@ -221,10 +218,6 @@ def _list(folder: Path | None, names: AnyPath | None, model: Path) -> tuple[List
     ]
     check_size(len({entry.name for entry in entries}))
     return list_files(entries, model), notes
-
-
-def _edits(store: Store) -> int:
-    return int(value(store.database, "SELECT edits FROM settings"))
 
 
 def _calibration_note(encoder: Encoder) -> Note:

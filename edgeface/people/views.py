@@ -38,8 +38,8 @@ class View:
     flaw: Reason | None = None
     # How much the encoder trusts this view, from 0 to 1.
     weight: float = 1
-    # Its poorness, which lowers the reject threshold of a person enrolled from it.
-    drop: float = 0
+    # From 0 to 1. It lowers the reject threshold of a person enrolled from it.
+    poorness: float = 0
     yaw_deg: float = 0
     # Each is held only for a caller who asked, since a training set's pixels would fill the memory.
     prepared: Prepared | None = None

@@ -35,8 +35,8 @@ names = (
     st.text(st.characters(exclude_categories=["Cc"]), min_size=1).filter(is_name).map(clean_name)
 )
 view_sets = st.builds(
-    lambda seed, drops: ViewSet.of(
-        np.random.default_rng(seed).standard_normal((len(drops), 8), np.float32), drops
+    lambda seed, poorness: ViewSet.of(
+        np.random.default_rng(seed).standard_normal((len(poorness), 8), np.float32), poorness
     ),
     st.integers(0, 99),
     st.lists(st.floats(0, 2), min_size=1, max_size=3),

@@ -26,7 +26,7 @@ def at_rates(accept=1, reject=1):
 
 
 def test_someone_enrolled_from_a_poor_photo_is_harder_to_rule_out():
-    good, poor = {"folder_views": 1}, {"folder_views": 1, "drop": 1}
+    good, poor = {"folder_views": 1}, {"folder_views": 1, "poorness": 1}
     assert judge(0.15, 0.05, enrolled=[good, poor]).state == "stranger"
     assert judge(0.05, 0.15, enrolled=[good, poor]).state == "unsure"
 

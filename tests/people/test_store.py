@@ -147,6 +147,12 @@ def test_a_damaged_model_is_kept_until_it_is_moved_away(model, studio, cli):
     assert "Eileen" in cli("inspect", "-m", model).stdout
 
 
+def test_a_store_that_a_killed_command_left_empty_is_made_again(trained, studio):
+    store_of(trained).touch()
+    edgeface.enroll("Eileen", studio.eileen, model=trained)
+    assert studio.who(trained) == ("Grace", "Eileen")
+
+
 def test_another_programs_file_is_not_taken_for_the_store(trained, eileen_jpg):
     store_of(trained).write_text("my thesis " * 500)
     with pytest.raises(EdgefaceError, match=r"site\.db"):

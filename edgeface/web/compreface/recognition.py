@@ -93,7 +93,9 @@ def verify(
     image: PhotoBytes, loaded: Loaded, options: Options, name: str, view: ViewSet
 ) -> dict[str, object]:
     """As if this one view were all that the model knew."""
-    alone = Person(id="0" * 16, name=name, folder_views=view.views, drop=float(view.drops[0]))
+    alone = Person(
+        id="0" * 16, name=name, folder_views=view.views, poorness=float(view.poorness[0])
+    )
     rule = DecisionRule(loaded.model.thresholds, [alone])
 
     def how_like(match: Match) -> dict[str, object]:

@@ -19,20 +19,23 @@ function failure(text, status, question) {
   return Object.assign(new Error(lines.map((line) => line.replace(/([^.?])$/, "$1.")).join("\n")), { status, question });
 }
 
+/** An answer can also be cut off after it has begun, as when the page is reloaded. */
+function noAnswer() {
+  throw failure("The dashboard does not answer");
+}
+
 export async function ask(path, parameters, options = {}) {
   // Asking on with a password that has changed would only lock this address out.
   if (refusal) throw refusal;
   const request = { headers: { "X-Edgeface": "1" }, signal: AbortSignal.timeout(QUESTION_MS), ...options };
-  const response = await fetch(address(path, parameters), request).catch(() => {
-    throw failure("The dashboard does not answer");
-  });
+  const response = await fetch(address(path, parameters), request).catch(noAnswer);
   if (response.status === 401) throw (refusal = failure("The password has changed", 401));
-  if (!response.ok) throw failure(await response.text(), response.status, JSON.parse(response.headers.get("X-Edgeface-Question")));
+  if (!response.ok) throw failure(await response.text().catch(noAnswer), response.status, JSON.parse(response.headers.get("X-Edgeface-Question")));
   keepSecret();
   return response;
 }
 
-export const get = async (path, parameters, options) => (await ask(path, parameters, options)).json();
+export const get = async (path, parameters, options) => (await ask(path, parameters, options)).json().catch(noAnswer);
 
 export const rowsOf = async (visits) =>
   (await get("rows", {}, { method: "POST", body: JSON.stringify({ visits }) })).visits;

@@ -40,7 +40,7 @@ def embed_some(database: sqlite3.Connection, loaded: Loaded, among: int, most: i
         database.execute(
             "INSERT OR REPLACE INTO faces SELECT id, ?, ?, NULL, ? FROM snapshots "
             "WHERE id = ? AND jpeg = ?",
-            [encoder.id, face.view.drop if face else 0, vector, visit, jpeg],
+            [encoder.id, face.view.poorness if face else 0, vector, visit, jpeg],
         )
     return len(waiting)
 
