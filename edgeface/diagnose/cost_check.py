@@ -21,8 +21,9 @@ from edgeface.runtime.runner import MAX_CAMERAS
 from edgeface.tracking.change_grid import ChangeGrid
 from edgeface.tracking.lookout import GRID_CELLS
 
-# The share of the cores that cameras may take. At twice that, alerts are late but none is missed.
-_USABLE_CORES = 0.5
+# The share of the cores that cameras may take. Their threads could use about three quarters, and at
+# twice this share alerts were late but none was missed.
+_USABLE_CORES = 0.35
 # A camera that is mostly quiet is busy for this share of the time.
 _BUSY_SHARE = 0.1
 # Megabytes for the system and the libraries, and for each camera (35 measured at 640x480).

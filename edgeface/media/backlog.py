@@ -15,7 +15,7 @@ Arrival = Packet | Frame | Exception
 # a few frames' work: eight cameras that all find one at once hold frames up for 0.2 s on two cores.
 PATIENCE_S = 0.4
 # Packets are small, so they may wait long: a late alert is better than none.
-_LONGEST_WAIT_S, MOST_BYTES = 10.0, 32_000_000
+_LONGEST_WAIT_S, MOST_BYTES = 20.0, 32_000_000
 # Dropping packets with no keyframe in hand leaves the camera blind, so that waits this much longer.
 _GIVE_UP_S = 2.0
 # Decoded frames are large. Once they are late or this many, only the newest is kept, until none has

@@ -70,7 +70,7 @@ def test_a_camera_of_the_settings_is_judged_inside_its_region(cli, tmp_path, vie
 def test_capacity_follows_the_load(monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(4), raising=False)
     assert (
-        "about 4 such cameras that are always busy, or 20 " in cost_check.capacity(0.055, 0.5).text
+        "about 2 such cameras that are always busy, or 14 " in cost_check.capacity(0.05, 0.5).text
     )
     assert "lower its resolution" in cost_check.capacity(0.1, 1.2).advice
 

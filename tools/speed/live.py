@@ -112,7 +112,7 @@ def print_row(name: str, row: Figures, walkers: list[int] | None) -> None:
     alerts = ""
     if walkers:
         raised = sum(map(min, row.alerts, walkers))
-        alerts = f"{raised} of {sum(walkers)}, and {sum(row.alerts) - raised} twice"
+        alerts = f"{raised} of {sum(walkers)}, and {sum(row.alerts) - raised} more"
     print(
         f"| {name} | {row.first_event_s:.1f} s | {row.dropped:,} of {row.frames + row.dropped:,} "
         f"| {alerts} | {delays} ms | {row.cores:.2f} | {row.memory_mb:.0f} MB |",
@@ -123,7 +123,7 @@ def print_row(name: str, row: Figures, walkers: list[int] | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20, help="for each row")
-    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 16, 32], help="busy ones")
+    parser.add_argument("--cameras", type=int, nargs="*", default=[14, 28, 32], help="busy ones")
     parser.add_argument("--quiet", type=int, nargs="*", default=[32], help="quiet ones, over RTSP")
     parser.add_argument("--folder", type=Path, default=Path("build/speed"), help="keeps the clips")
     parser.add_argument("--encoder", choices=ENCODERS, default="SFace")
