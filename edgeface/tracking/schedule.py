@@ -39,8 +39,8 @@ def _named_wait_s(track: Track, row: int, step: Step, same_face: float) -> float
         return TUNING.changed_s if track.doubts and not track.observation.telling else 0
     if match and match.support[row] < 0:
         return TUNING.unusable_s
-    # An embedding halfway to the limit of `same_face` may be the middle of a slow fade.
-    drifting = (track.constancy or 1) < (1 + same_face) / 2
+    # An embedding a third of the way to the limit of `same_face` may be the middle of a slow fade.
+    drifting = (track.constancy or 1) < (2 + same_face) / 3
     limit = TUNING.drifting_change if drifting else TUNING.named_change
     return TUNING.changed_s if step.like_observed < limit else TUNING.settled_s
 
