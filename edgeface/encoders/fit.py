@@ -108,7 +108,6 @@ def fit_encoder(
     kind = recipe.compensation.kind
     preset, notes = fit_thresholds(rows, labels, mean_faces, fit.discriminant, kind)
     graph = projection_graph(recipe.geometry, fit.mask, fit.discriminant, mean_faces.mean(axis=0))
-    preset = preset.estimated_for(graph.SerializeToString(), recipe, REST_DIMENSIONS)
     return Encoder.of(graph, "fit", recipe, preset), notes
 
 

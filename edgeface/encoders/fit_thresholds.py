@@ -67,9 +67,9 @@ def fit_thresholds(
     floor = prior.floor * math.sqrt(own.max())
     floor *= max(_PRIOR_PIXELS / rows.shape[1], 1) ** _PIXELS_POWER
     strangers = left_out_scores(rows, labels, mean_faces)
-    bar = max(floor, float(strangers.mean() + _DEVIATIONS * strangers.std()))
+    least = max(floor, float(strangers.mean() + _DEVIATIONS * strangers.std()))
     thin = len(photos) < _ENOUGH_PEOPLE or len(rows) < _ENOUGH_PHOTOS
-    name = bar * (_THIN_MARGIN if thin else 1)
+    name = least * (_THIN_MARGIN if thin else 1)
     notes = [
         f"Fitted {rows.shape[1]} pixels to {len(rows)} photos of {len(photos)} people. Left out "
         f"in turn, they scored up to {strangers.max():.2f} as strangers; a name needs {name:.2f}"

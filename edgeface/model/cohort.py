@@ -32,7 +32,7 @@ class Cohort(BaseModel, frozen=True):
         return cls(mean=Statistic.of(mean), axes=Statistic.of(axes))
 
 
-def stand_in_embeddings(encoder_graph: bytes, recipe: Recipe) -> Floats:
+def estimate_cohort(encoder_graph: bytes, recipe: Recipe) -> Cohort:
     """For an encoder that has never seen the real cohort, averages of its faces stand in."""
     with np.load(AVERAGE_FACES) as stored:
         pictures, points = map(BgrPicture, stored["faces"]), stored["points"]
@@ -40,4 +40,5 @@ def stand_in_embeddings(encoder_graph: bytes, recipe: Recipe) -> Floats:
     faces = np.array([recipe.compensation.apply(face) for face in crops])
     session = open_session(encoder_graph)
     batches = (faces[start : start + _BATCH] for start in range(0, len(faces), _BATCH))
-    return np.vstack([session.run(["embedding"], {"face": batch})[0] for batch in batches])
+    embeddings = [session.run(["embedding"], {"face": batch})[0] for batch in batches]
+    return Cohort.of(np.vstack(embeddings))

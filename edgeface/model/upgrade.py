@@ -25,8 +25,6 @@ _Json = dict[str, Any]
 _SHIPPED_IDS = ("24ed101295dcbbc6", "5e8f09a5f5d49b7f")
 # Those of format 1 had other weights, with which strangers score this much higher.
 _EARLIER_WEIGHTS = {"scwad": -0.011, "scfa": -0.112}
-# How many of a fit's numbers its templates leave at zero.
-_FIT_REST = 256
 # Format 2 stored a view's poorness multiplied by about this much.
 _DROP_OF_A_POOR_VIEW = {"embedder": 1.5, "base": 1 / 3, "fit": 1 / 3}
 
@@ -103,7 +101,7 @@ def _preset_for(encoder: _Json, graph: onnx.ModelProto) -> Preset:
     if encoder["kind"] == "embedder":
         return preset("embedder").estimated_for(content, recipe)
     if encoder["kind"] == "fit":
-        return fit_preset(old["name"], old["same_face"]).estimated_for(content, recipe, _FIT_REST)
+        return fit_preset(old["name"], old["same_face"])
     return _for_earlier_weights(recipe.compensation.kind, old).estimated_for(content, recipe)
 
 

@@ -7,7 +7,6 @@ import pytest
 from textures import texture
 
 import edgeface
-from edgeface.arrays import unit
 from edgeface.encoders import fit
 from edgeface.encoders.built_in import built_in_encoder
 from edgeface.encoders.fit_thresholds import left_out_scores
@@ -65,10 +64,7 @@ def test_the_graphs_scores_equal_the_numpy_fits(compensation):
         rows, np.arange(12) // 3, fit.mean_face_rows(recipe), 3000, recipe.geometry
     )
     probes = pixels_of([*faces["P0"], *prepared(recipe, *(texture(p, -45) for p in range(8)))])
-    embeddings, normalised = model.run(probes)
-    own = (model.run(pixels_of(each))[0] for each in faces.values())
-    scores = embeddings @ unit(np.array([fit.fit_views(each).sum(axis=0) for each in own])).T
-    assert (normalised.argmax(axis=1) == scores.argmax(axis=1))[:7].all()
+    embeddings, scores = model.run(probes)
     expected = found.discriminant.scores(probes.reshape(len(probes), -1)[:, found.mask])
     assert len(found.mask) == 3000
     np.testing.assert_allclose(scores, expected, atol=1e-4, rtol=0)

@@ -35,7 +35,7 @@ def _pretrained(normalisation: Normalisation, same_face: float, *limits: Limit) 
     return Preset(normalisation=normalisation, thresholds=thresholds)
 
 
-def _built_in(*stretch: float) -> Preset:
+def _built_in(stretch: tuple[float, ...], false_alarms: float) -> Preset:
     normalisation = Normalisation(
         usual_baseline=0.25,
         usual_site_cosine=0.07,
@@ -47,7 +47,7 @@ def _built_in(*stretch: float) -> Preset:
         # To this encoder, poor views of two people are alike.
         accept=Threshold(rate=1.5, at_one_percent=0.5, per_decade=0, when_poor=0.05),
         # At 1% this encoder would call hardly anyone a stranger.
-        reject=Threshold(rate=5, at_one_percent=0.1, per_decade=0, when_poor=-0.08),
+        reject=Threshold(rate=false_alarms, at_one_percent=0.1, per_decade=0, when_poor=-0.08),
         one_view_reject=-0.1,
         same_face=0.55,
     )
@@ -62,11 +62,11 @@ DESIGNS = {
         0.45,
         _SFACE_STRENGTH,
     ),
-    "scwad": _built_in(0.85, 0.1, 0.4),
-    "scfa": _built_in(0.82, 0, 0.25),
+    "scwad": _built_in((0.85, 0.1, 0.4), false_alarms=5),
+    "scfa": _built_in((0.82, 0, 0.25), false_alarms=2),
     "embedder": _pretrained(
         Normalisation(
-            usual_baseline=0.4, usual_site_cosine=0.12, variety_offset=-0.08, full_variety=0.15
+            usual_baseline=0.4, usual_site_cosine=0.12, variety_offset=-0.04, full_variety=0.15
         ),
         0.55,
     ),
