@@ -21,6 +21,7 @@ from edgeface.errors import EdgefaceError
 from edgeface.events import ImageHeader, Publisher
 from edgeface.files import file_id
 from edgeface.media.bundled import DETECTOR, FONT, MESH, PORTRAIT
+from tools.support.data import read_protocol
 from tools.support.simulated import SimulatedCamera
 
 RELEASE = "4c7e87b"
@@ -206,3 +207,19 @@ def test_a_migration_on_a_full_disk_loses_nothing(model, made):
     with no_room_past(model.stat().st_size // 2), pytest.raises(EdgefaceError, match="free space"):
         edgeface.forget("Eileen", model)
     assert_whole(model, made)
+
+
+def test_its_model_names_no_other_child_once_it_is_opened(release, data, sface_copy, tmp_path):
+    children = read_protocol("children")
+    for row in children:
+        folder = tmp_path / row.role / row.person
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(row.path, folder)
+    train = "train", tmp_path / "enrol", "-m", (model := tmp_path / "m.onnx"), "--embedder"
+    command = [sys.executable, "-m", "edgeface", *train, sface_copy]
+    subprocess.run(command, cwd=release, check=True, capture_output=True)
+    written = model.read_bytes()
+    assert b'"format":2' in written
+    assert edgeface.evaluate(tmp_path / "stranger", model).misnamed.count <= 1
+    assert edgeface.evaluate(tmp_path / "probe", model).named.share > 0.55
+    assert model.read_bytes() == written

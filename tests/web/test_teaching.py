@@ -14,6 +14,7 @@ from wire import until
 import edgeface
 from edgeface.history.database import open_history
 from edgeface.history.retention import DAY_S, expire
+from edgeface.people.changes import changing
 
 
 @pytest.fixture
@@ -28,6 +29,20 @@ def page(photos, model):
 def faces_kept(page):
     with open_history(page.history) as database:
         return [vector for (vector,) in database.execute("SELECT vector FROM faces")]
+
+
+def test_a_name_is_likely_and_a_visit_ticked_only_where_the_camera_would_give_the_name(
+    page, studio
+):
+    first, second = (page.visit(studio.take(studio.grace, n)) for n in (1, 2))
+    until(lambda: len(faces_kept(page)) == 2)
+    advice = page.get("advice", visit=first)
+    assert advice["likely"] == advice["nearest"] == ["Grace"]
+    assert [(each["id"], each["sure"]) for each in advice["alike"]] == [(second, True)]
+    with changing(page.model) as store:
+        store.set_encoder(store.encoder.calibrated(0.55))
+    advice = page.get("advice", visit=first)
+    assert (advice["likely"], advice["nearest"], advice["alike"]) == ([], ["Grace"], [])
 
 
 def test_a_lesson_names_like_visits_and_its_undoing_spares_what_others_did_since(
