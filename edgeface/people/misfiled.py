@@ -32,9 +32,15 @@ class Sorted:
     doubtful: list[FileViews] = field(default_factory=list)
     # Unlike others that agree well. With each, whom it shows, if that is known.
     wrong: dict[Path, str | None] = field(default_factory=dict)
+    # Whether several other people are in the files. The commonest face in a folder of passers-by is
+    # only its most frequent visitor.
+    is_mixed: bool = False
 
     def outcome(self, name: str, *, force: bool) -> tuple[list[FileViews], list[Note]]:
         """The files to use, and a note on each one that is in question."""
+        if self.is_mixed and not force:
+            text = f"Left out: the photos of {name} show several different people{FORCE_HINT}"
+            return [], [Note("doubtful_photo", text, name)]
         notes = [
             Note(
                 "wrong_photo",
@@ -65,14 +71,9 @@ def sort_files(files: Sequence[FileViews], scorer: Scorer, known: ViewSet | None
         # New photos that agree only with each other may all show someone else.
         scores = scorer(embeddings, known.sum[None], np.array([known.views]))[:, 0]
     intruders = embeddings[scores < _surely_another(embeddings, scorer)]
-    if (
-        known is None
-        and len(intruders) > _MOST_INTRUDERS * len(files)
-        and _differ(intruders, scorer)
-    ):
-        # The commonest face in a folder of passers-by is only its most frequent visitor.
-        return Sorted(doubtful=[*files])
-    result = Sorted()
+    # Of two files that disagree, only one need be wrong.
+    is_many = known is None and len(files) > 2 and len(intruders) > _MOST_INTRUDERS * len(files)
+    result = Sorted(is_mixed=is_many and _differ(intruders, scorer))
     for each, score in zip(files, scores, strict=True):
         if score < wrong_below:
             result.wrong[each.file] = None
@@ -136,8 +137,8 @@ def _against_core(embeddings: Floats, scorer: Scorer) -> tuple[Floats, float]:
 
 def settle_by_others(people: dict[str, Sorted], scorer: Scorer) -> None:
     """A doubtful file that would be given another's name is wrong, which may clear the rest."""
-    names = [name for name, own in people.items() if own.sure]
-    in_doubt = {name: own for name, own in people.items() if own.doubtful}
+    names = [name for name, own in people.items() if own.sure and not own.is_mixed]
+    in_doubt = {name: own for name, own in people.items() if own.doubtful and not own.is_mixed}
     if not names or not in_doubt:
         return
     sums = np.array([np.sum([f.embedding for f in people[name].sure], axis=0) for name in names])

@@ -59,8 +59,13 @@ def test_a_folder_of_passers_by_does_not_become_its_most_frequent_one(
 ):
     for number, person in enumerate((5, 5, 5, 5, 5, 4, 1)):
         studio.save(tmp_path / "in" / "Unknown" / f"{number}.jpg", caltech(person, number))
-    with pytest.raises(UnusablePhotosError, match="no usable photo of Unknown"):
+    studio.save(tmp_path / "in" / "Ann.jpg", caltech(1, 0))
+    with pytest.raises(UnusablePhotosError, match="no usable photo of Unknown") as caught:
         edgeface.train(tmp_path / "in", model, embedder=sface_copy)
+    assert "show several different people" in str(caught.value.report.notes[0])
+    assert [
+        person.views for person in edgeface.train(tmp_path / "in", model, force=True).people
+    ] == [1, 5]
 
 
 @pytest.mark.parametrize("attempts", [0, 2])
@@ -70,3 +75,12 @@ def test_frigates_library_enrols_its_people_and_not_its_inbox(photos, model, stu
         name = f"170000000{number}.1-ab12cd-170000000{number}.9-unknown-0.41.webp"
         cv2.imwrite(str(photos / "train" / name), studio.take(studio.eileen, number))
     assert [person.name for person in edgeface.train(photos, model).people] == ["Grace"]
+
+
+def test_of_two_photos_the_one_that_shows_another_enrolled_person_is_left_out(
+    photos, model, studio, sface_copy
+):
+    studio.save(photos / "Grace" / "2.jpg", studio.eileen)
+    studio.save(photos / "Eileen.jpg", studio.take(studio.eileen, 3))
+    report = edgeface.train(photos, model, embedder=sface_copy)
+    assert [(note.kind, note.file.name) for note in report.notes] == [("wrong_photo", "2.jpg")]

@@ -163,7 +163,7 @@ def _measure(url: str, page: Page, guests: "queue.Queue[str]", server: psutil.Pr
         "a search of people": "api/people?text=son+12",
         "one person's page": "api/person?name=Person+7",
         "returning strangers": "api/strangers?limit=24",
-        "likely names and like visits": f"api/advice?visit={visit}",
+        "likely names and similar visits": f"api/advice?visit={visit}",
     }.items():
         report(what, fetch(path))
     for what, slow in {

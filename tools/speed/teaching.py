@@ -77,7 +77,7 @@ def _measure(url: str, key: str, add_visit: Callable[[], int]) -> None:
     image, api = base64.b64encode(PORTRAIT.read_bytes()).decode(), "v1/recognition"
     report("the People page", lambda: ask("people"))
     report("a search of people", lambda: ask("people?text=son+1"))
-    report("likely names and like visits", lambda: ask(f"advice?visit={visit}"))
+    report("likely names and similar visits", lambda: ask(f"advice?visit={visit}"))
     report("API: recognize", lambda: ask(f"{api}/recognize", "POST", file=image))
     report("API: list the examples", lambda: ask(f"{api}/faces"))
     changes: dict[str, Callable[[], object]] = {

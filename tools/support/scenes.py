@@ -11,6 +11,7 @@ import numpy as np
 
 import edgeface
 from edgeface.arrays import Pixels
+from edgeface.history.database import store_of
 from edgeface.media.clip import read_clip
 from edgeface.media.clip_writer import ClipWriter
 from edgeface.media.frame import BgrPicture, Frame
@@ -69,7 +70,8 @@ def train_half(folder: Path, name: str, **options: object) -> Path:
     photos.mkdir(parents=True, exist_ok=True)
     for person in enrolled():
         cv2.imwrite(str(photos / f"{person}.png"), frames_of(person)[-1])
-    model.unlink(missing_ok=True)
+    for earlier in (model, store_of(model)):
+        earlier.unlink(missing_ok=True)
     edgeface.train(photos, model, **options)  # type: ignore[arg-type]
     return model
 
