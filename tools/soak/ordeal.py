@@ -74,9 +74,10 @@ class Ordeal:
         rtsp_port = stack.enter_context(rtsp_server())
         self._models: deque[tuple[bytes, str | None]] = deque([(b"not a model", None)])
         mjpeg_ports = {}
+        # One model is trained twice, so that Grace has the same id in both of its versions.
+        path = folder / "site.onnx"
         for name, portrait in portraits.items():
             cv2.imwrite(str(folder / "photos" / f"{name}.png"), portrait)
-            path = folder / f"{name}.onnx"
             edgeface.train(folder / "photos", path, compensation="scwad")
             self._models.append((path.read_bytes(), edgeface.Model.open(path).id))
             scene = list(swaying(portrait, 6 * FPS, SIZE))
